@@ -1,5 +1,7 @@
 //! What the tests and benchmarks share.
 
+#[cfg(unix)]
+pub mod clients;
 pub mod model;
 mod run;
 mod skip;
