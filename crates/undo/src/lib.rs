@@ -1,0 +1,5 @@
+//! Snapshots of a workspace around each turn, and undo, redo and diff from them.
+
+mod report;
+
+pub use report::*;
