@@ -41,7 +41,7 @@ fn sandbox(place: &Description) -> Vec<String> {
     } else {
         lines.push("The working folder is not among them, so describe edits instead.".to_owned());
     }
-    let network = if place.network_open {
+    let network = if place.network == pinfold_policy::Network::Open {
         "The network is open."
     } else {
         "The network is closed, though commands can reach each other's servers on loopback."

@@ -22,3 +22,13 @@ pub(crate) fn memory_notice() -> String {
 pub(crate) fn decode_file(encoded: &str, max_bytes: u64) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(encoded).ok().filter(|bytes| bytes.len() as u64 <= max_bytes)
 }
+
+/// Whether it is about one `host:port`, so that allowing its target cannot open more than that.
+pub(crate) fn names_one_host(denial: &pinfold_policy::Denial) -> bool {
+    const MAX_BYTES: usize = 1024;
+    let (host, port) = pinfold_policy::host_and_port(&denial.target);
+    denial.access == pinfold_policy::Attempt::Connect
+        && port.is_some()
+        && host.chars().all(|c| c.is_ascii_alphanumeric() || "._-:[]".contains(c))
+        && [&denial.target, &denial.rule, &denial.grant].iter().all(|it| it.len() <= MAX_BYTES)
+}

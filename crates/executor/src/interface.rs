@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pinfold_patch::FileChange;
 use pinfold_paths::PathUri;
-use pinfold_policy::{Platform, Profile};
+use pinfold_policy::{Denial, Network, Platform, Profile};
 use pinfold_process::{Excerpt, Exit};
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +38,21 @@ pub trait Executor: Send + Sync {
         folder: &PathUri,
         patch: &str,
     ) -> Result<Vec<FileChange>>;
+
+    /// Gives the profile's hosts and forwarded ports to the whole thread, also to the commands that
+    /// are running. Every call that takes a profile does the same.
+    fn set_network(&self, profile: &Profile) -> Result<()>;
+
+    /// Waits up to `wait`, or until an interrupt, for a connection that the user could allow.
+    ///
+    /// The proxy holds such connections only while a call waits here or a question is open, and
+    /// refuses them at once otherwise. A front end that will ask calls this before its first
+    /// command, if only with no wait, so that npm gets a cache that it can download into.
+    fn next_held_connection(&self, wait: Duration) -> Result<Option<Held>>;
+
+    /// Lets through or refuses the connections that wait on this question. It changes no rule: to
+    /// allow the host from now on, add it to the profile and call [`Self::set_network`] first.
+    fn answer_connection(&self, id: HeldId, allow: bool) -> Result<()>;
 }
 
 /// What the user and the model are told about the place where commands run.
@@ -54,12 +69,25 @@ pub struct Description {
     /// only the commands that it can prove safe.
     pub unenforced: bool,
     pub writable_roots: Vec<PathUri>,
-    pub network_open: bool,
+    pub network: Network,
+    /// Whether commands have the proxy, so that a host can be allowed while they run.
+    pub has_proxy: bool,
     /// The workspace's hidden files.
     pub hidden_files: Vec<PathUri>,
     /// The names of the variables that were withheld as secrets.
     pub withheld_variables: Vec<String>,
 }
+
+/// A question for the user. Every connection to the same target waits on the one answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub id: HeldId,
+    /// What a refusal would record. Its target is `host:port`.
+    pub denial: Denial,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct HeldId(pub u64);
 
 /// A shell command line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

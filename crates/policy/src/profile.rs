@@ -132,6 +132,19 @@ pub enum Network {
     Open,
 }
 
+impl fmt::Display for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Off => write!(f, "off"),
+            Self::Open => write!(f, "open"),
+            Self::Managed { allow, deny } => {
+                write!(f, "only {}", allow.join(", "))?;
+                if deny.is_empty() { Ok(()) } else { write!(f, ", and never {}", deny.join(", ")) }
+            }
+        }
+    }
+}
+
 /// Narrow openings that are not a file rule or a host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

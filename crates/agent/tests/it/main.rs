@@ -38,7 +38,8 @@ impl Executor for Recorder {
             backend: (!self.unenforced).then(|| "recorder".into()),
             unenforced: self.unenforced,
             writable_roots: Vec::new(),
-            network_open: false,
+            network: Default::default(),
+            has_proxy: false,
             hidden_files: Vec::new(),
             withheld_variables: (0..1000).map(|n| format!("TOKEN_{n}\n")).collect(),
         })
@@ -75,6 +76,18 @@ impl Executor for Recorder {
 
     fn apply_patch(&self, _: &Profile, _: &PathUri, _: &str) -> Result<Vec<FileChange>> {
         Err(Error::Refused("the walls cannot be built".into()))
+    }
+
+    fn set_network(&self, _: &Profile) -> Result<()> {
+        Ok(())
+    }
+
+    fn next_held_connection(&self, _: Duration) -> Result<Option<pinfold_executor::Held>> {
+        Err(Error::Failed("no proxy".into()))
+    }
+
+    fn answer_connection(&self, _: pinfold_executor::HeldId, _: bool) -> Result<()> {
+        Err(Error::Failed("no proxy".into()))
     }
 }
 

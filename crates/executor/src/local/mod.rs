@@ -2,6 +2,7 @@
 
 mod aliases;
 mod enclosure;
+mod network;
 mod pool;
 mod sessions;
 mod shells;
@@ -10,22 +11,25 @@ mod unenforced;
 use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use pinfold_patch::FileChange;
 use pinfold_paths::PathUri;
 use pinfold_policy::{
-    EnvironmentFilter, GitCalls, Limits, Network, Policy, Profile, Resolver, Site, Withheld,
+    EnvironmentFilter, GitCalls, Limits, Policy, Profile, Resolver, Site, Withheld,
 };
 use pinfold_sandbox::{Options, Sandbox};
 use pinfold_shell::Shell;
 use pinfold_shell::analysis::git_calls_in_line;
 
 use self::enclosure::Enclosure;
+use self::network::Questions;
 use self::pool::Pool;
 use self::sessions::Sessions;
 use crate::helper::protocol::{Job, Request};
 use crate::{
-    Command, Description, Error, Executor, Progress, Result, SessionId, State, Wait, lock,
+    Command, Description, Error, Executor, Held, HeldId, Progress, Result, SessionId, State, Wait,
+    lock,
 };
 
 /// Nobody is there to page through output or to see its colours.
@@ -37,6 +41,7 @@ pub struct LocalExecutor {
     site: Site,
     program: PathBuf,
     sessions: Sessions,
+    questions: Questions,
     /// Locked together, so that calls agree on which policy is the newest.
     walls: Mutex<(Resolver, Pool)>,
     aliases: OnceLock<Option<PathUri>>,
@@ -47,7 +52,14 @@ impl LocalExecutor {
     pub fn new(site: Site, program: PathBuf, options: Options) -> Self {
         let pool = Pool::new(Sandbox::new(program.clone(), options));
         let walls = Mutex::new((Resolver::new(site.clone()), pool));
-        Self { site, program, sessions: Sessions::default(), walls, aliases: OnceLock::new() }
+        Self {
+            site,
+            program,
+            sessions: Sessions::default(),
+            questions: Questions::default(),
+            walls,
+            aliases: OnceLock::new(),
+        }
     }
 
     fn enclosure(&self, profile: &Profile) -> Result<Arc<Enclosure>> {
@@ -99,7 +111,8 @@ impl Executor for LocalExecutor {
             backend: enclosure.backend().map(|backend| backend.to_string()),
             unenforced: enclosure.is_unenforced(),
             writable_roots: policy.writable_roots(),
-            network_open: *policy.network() == Network::Open,
+            network: profile.network.clone(),
+            has_proxy: false,
             hidden_files: policy.hidden_workspace_files(),
             withheld_variables: policy.withheld_variables().to_vec(),
         })
@@ -177,6 +190,19 @@ impl Executor for LocalExecutor {
         patch: &str,
     ) -> Result<Vec<FileChange>> {
         self.enclosure(profile)?.apply_patch(folder, patch)
+    }
+
+    fn set_network(&self, profile: &Profile) -> Result<()> {
+        self.enclosure(profile).map(drop)
+    }
+
+    fn next_held_connection(&self, wait: Duration) -> Result<Option<Held>> {
+        Ok(self.questions.next(wait))
+    }
+
+    fn answer_connection(&self, id: HeldId, allow: bool) -> Result<()> {
+        self.questions.answer(id, allow);
+        Ok(())
     }
 }
 

@@ -20,7 +20,8 @@ use self::protocol::{Request, Response};
 pub use self::server::{Opened, serve_executor};
 pub use self::transport::transport_command;
 use crate::{
-    Command, Description, Error, Executor, Progress, Result, SessionId, State, Wait, checks,
+    Command, Description, Error, Executor, Held, HeldId, Progress, Result, SessionId, State, Wait,
+    checks,
 };
 
 /// The most that a shell's or a backend's name may take.
@@ -47,6 +48,11 @@ impl RemoteExecutor {
         })
     }
 
+    fn order(&self, request: &Request) -> Result<()> {
+        let done = |response| matches!(response, Response::Done).then_some(());
+        self.connection.call(request, Duration::ZERO, done)
+    }
+
     fn all_far<'a>(&self, mut paths: impl Iterator<Item = &'a PathUri>) -> bool {
         paths.all(|path| path.convention() == self.connection.convention())
     }
@@ -59,6 +65,7 @@ impl RemoteExecutor {
             |name: &String| name.len() <= MAX_NAME_BYTES && !name.contains(char::is_control);
         let wants_walls = profile.base != Some(BuiltIn::DangerFullAccess);
         self.all_far(paths.chain([&place.workspace]))
+            && place.network == profile.network
             && is_windows == (place.platform == Platform::Windows)
             && place.backend.iter().chain([&place.shell]).all(is_name)
             && (place.backend.is_some() || place.unenforced || !wants_walls)
@@ -84,8 +91,7 @@ impl Executor for RemoteExecutor {
     }
 
     fn interrupt(&self) -> Result<()> {
-        let done = |response| matches!(response, Response::Done).then_some(());
-        self.connection.call(&Request::Interrupt, Duration::ZERO, done)
+        self.order(&Request::Interrupt)
     }
 
     fn read_file(&self, profile: &Profile, path: &PathUri, max_bytes: u64) -> Result<Vec<u8>> {
@@ -109,6 +115,21 @@ impl Executor for RemoteExecutor {
             let paths = changes.iter().flat_map(|one| one.moved_to.iter().chain([&one.path]));
             self.all_far(paths).then_some(changes)
         })
+    }
+
+    fn set_network(&self, profile: &Profile) -> Result<()> {
+        self.order(&Request::SetNetwork { profile: profile.clone() })
+    }
+
+    fn next_held_connection(&self, wait: Duration) -> Result<Option<Held>> {
+        self.connection.call(&Request::NextHeldConnection { wait }, wait, |response| {
+            let Response::Held(held) = response else { return None };
+            held.iter().all(|held| checks::names_one_host(&held.denial)).then_some(held)
+        })
+    }
+
+    fn answer_connection(&self, id: HeldId, allow: bool) -> Result<()> {
+        self.order(&Request::AnswerConnection { id, allow })
     }
 }
 

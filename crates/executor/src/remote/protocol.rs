@@ -7,7 +7,7 @@ use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Description, Progress, SessionId, Wait};
+use crate::{Command, Description, Held, HeldId, Progress, SessionId, Wait};
 
 /// Goes up with any change to the messages or to the types in them. `Hello`, and the error that
 /// answers it, never change their form, so that any two versions can tell that they differ.
@@ -64,6 +64,16 @@ pub(super) enum Request {
         folder: PathUri,
         patch: String,
     },
+    SetNetwork {
+        profile: Profile,
+    },
+    NextHeldConnection {
+        wait: Duration,
+    },
+    AnswerConnection {
+        id: HeldId,
+        allow: bool,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,6 +92,7 @@ pub(super) enum Response {
     /// In Base64.
     File(String),
     Patched(Vec<FileChange>),
+    Held(Option<Held>),
 }
 
 pub(super) fn mismatch(agent: u32, server: u32) -> String {

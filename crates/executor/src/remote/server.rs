@@ -156,6 +156,15 @@ fn call(executor: &dyn Executor, request: Request) -> Result<Response> {
         Request::ApplyPatch { profile, folder, patch } => {
             Response::Patched(executor.apply_patch(native(&profile)?, &folder, &patch)?)
         }
+        Request::SetNetwork { profile } => {
+            executor.set_network(&profile).map(|()| Response::Done)?
+        }
+        Request::NextHeldConnection { wait } => {
+            Response::Held(executor.next_held_connection(wait)?)
+        }
+        Request::AnswerConnection { id, allow } => {
+            executor.answer_connection(id, allow).map(|()| Response::Done)?
+        }
         Request::Hello { .. } | Request::Open(_) | Request::Ping => return Err(out_of_order()),
     })
 }

@@ -136,7 +136,7 @@ fn shown(text: &str) -> String {
 }
 
 fn heading(ThreadInfo { model, provider, profile, place, .. }: &ThreadInfo) -> String {
-    let network = if place.network_open { "open" } else { "off" };
+    let network = &place.network;
     let sandbox = match &place.backend {
         Some(backend) => format!("{profile} ({backend}), network {network}"),
         None if place.unenforced => format!("none ({profile} is not enforced)"),

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use pinfold_paths::PathUri;
-use pinfold_policy::{Network, Platform, Policy, Site, on_drive};
+use pinfold_policy::{Platform, Policy, Site, on_drive};
 use pinfold_sandbox::{Home, Host, Options};
 
 use crate::report;
@@ -47,10 +47,12 @@ impl fmt::Display for Summary<'_> {
         for glob in policy.globs() {
             writeln!(f, "  {:<9} {} in {}  ({})", "deny", glob.pattern, glob.base, glob.origin)?;
         }
-        match policy.network() {
-            Network::Off => writeln!(f, "network: off")?,
-            Network::Open => writeln!(f, "network: open")?,
-            Network::Managed { allow, .. } => writeln!(f, "network: only {}", allow.join(", "))?,
+        writeln!(f, "network: {}", policy.network())?;
+        for port in &policy.grants().published_ports {
+            writeln!(f, "published: localhost:{port}")?;
+        }
+        for (name, host) in &policy.grants().credentials {
+            writeln!(f, "credential: {name} is a stand-in, made real for {host} alone")?;
         }
         match policy.withheld_variables() {
             [] => Ok(()),

@@ -34,7 +34,9 @@ fn the_description_tells_what_is_enforced(target: &Target) {
     walled.world.host("touch .env");
     let description = walled.executor.describe(&walled.profile).unwrap();
     assert!(
-        description.backend.is_some() && description.in_git_repository && !description.network_open
+        description.backend.is_some()
+            && description.in_git_repository
+            && description.network == pinfold_policy::Network::Off
     );
     assert!(description.writable_roots.contains(&description.workspace));
     assert_eq!(description.hidden_files, [walled.path(".env")]);

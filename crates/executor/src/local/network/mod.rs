@@ -1,0 +1,5 @@
+//! A thread's managed network.
+
+mod questions;
+
+pub(super) use self::questions::Questions;
