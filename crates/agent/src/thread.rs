@@ -88,6 +88,7 @@ impl Thread {
             instructions: prompt::instructions(&place),
             tools: tools.offered(),
             cache_key: info.id.clone(),
+            ..Preamble::default()
         };
         let mut agent = Agent { conversation: Conversation::new(client, &preamble), tools, link };
         let worker = tokio::spawn(async move {

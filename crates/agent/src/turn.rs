@@ -17,7 +17,7 @@ pub(crate) struct Agent {
 impl Agent {
     pub async fn turn(&mut self, prompt: String) {
         self.link.emit(Event::TurnStarted).await;
-        self.conversation.push(Entry::User(prompt));
+        self.conversation.push(Entry::user(prompt));
         let mut usage = Usage::default();
         let outcome = self.work(&mut usage).await;
         self.tools.end_turn().await;
@@ -49,6 +49,7 @@ impl Agent {
                     }
                     Content::Reasoning(text) => self.link.complete(Detail::Reasoning(text)).await,
                     Content::Call(call) => calls.push(call),
+                    Content::WebSearch { .. } | Content::Sealed => {}
                 }
             }
             if let Some(reason) = reply.cut_short {

@@ -8,12 +8,24 @@ const LONGEST_LIST: usize = 12;
 
 /// Why the configuration cannot be used, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    no_provider: bool,
+}
 
 impl Error {
     pub(crate) fn new(message: impl Display) -> Self {
-        Self(printable(message))
+        Self { message: printable(message), no_provider: false }
+    }
+
+    pub(crate) fn no_provider(message: impl Display) -> Self {
+        Self { no_provider: true, ..Self::new(message) }
+    }
+
+    /// Whether all that is missing is the choice of a provider, or its key.
+    pub fn is_no_provider(&self) -> bool {
+        self.no_provider
     }
 
     /// A problem at `place`: a file and line, or a flag.
@@ -22,7 +34,7 @@ impl Error {
     }
 
     pub(crate) fn with_line(self, line: impl Display) -> Self {
-        Self(format!("{}\n{}", self.0, printable(line)))
+        Self { message: format!("{}\n{}", self.message, printable(line)), ..self }
     }
 }
 

@@ -1,8 +1,10 @@
-//! Reads small files that somebody else may have prepared.
+//! Reads small files that somebody else may have prepared, and writes pinfold's own.
 
-use std::fs::OpenOptions;
-use std::io::{self, ErrorKind, Read};
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
+
+use tempfile::NamedTempFile;
 
 use crate::Error;
 
@@ -40,6 +42,35 @@ pub(crate) fn present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>
         }
         Err(error) => Err(Error::new(format_args!("cannot read {}: {error}", path.display()))),
     }
+}
+
+/// Replaces the file whole or not at all. It and any new folders are for the user alone.
+pub(crate) fn write_private(path: &Path, text: &str) -> Result<(), Error> {
+    let folder = path.parent().unwrap_or(path);
+    let write = || {
+        let mut folders = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+        folders.recursive(true).create(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().map_err(|cause| unchangeable(folder, &cause))
+}
+
+/// Tells whether there was such a file.
+pub(crate) fn remove(path: &Path) -> Result<bool, Error> {
+    match fs::remove_file(path) {
+        Ok(()) => Ok(true),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
+        Err(cause) => Err(unchangeable(path.parent().unwrap_or(path), &cause)),
+    }
+}
+
+fn unchangeable(folder: &Path, cause: &io::Error) -> Error {
+    Error::new(format_args!("cannot change {}: {cause}", folder.display()))
 }
 
 fn read_regular(path: &Path, links: Links) -> io::Result<Vec<u8>> {

@@ -47,6 +47,8 @@ pub(crate) fn settings(
     let mut model = config.model;
     model.name = one("--model", &flags.model, values::non_empty)?.or(model.name);
     model.use_local = flags.oss;
+    model.home = home.map(Path::to_owned);
+    model.set_search(model.search.get());
     Ok(Settings {
         workspace: workspace.to_owned(),
         home: home.map(Path::to_owned),

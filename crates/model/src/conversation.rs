@@ -3,118 +3,161 @@
 use std::collections::HashSet;
 use std::mem;
 
-use bytes::{BufMut, Bytes, BytesMut};
-use pinfold_config::{Provider, WireApi};
-use serde_json::{Map, Value};
+use bytes::Bytes;
+use serde_json::{Map, json};
 
-use crate::endpoint::Endpoint;
-use crate::error::{Error, Failure, Kind};
-use crate::responses::Responses;
-use crate::wire::Wire;
-use crate::{Content, Entry, Part, Preamble, Reply, ReplyStream, ToolCall};
+use crate::error::{Failure, Kind};
+use crate::request::Request;
+use crate::wire::{Ending, Piece, Response};
+use crate::{Client, Content, Echo, Entry, Input, Part, Preamble, Reply, ReplyStream};
+use crate::{ToolCall, ToolResult};
 
 const MAX_REQUEST_MIB: usize = 256;
 const MAX_CALLS_IN_A_REPLY: usize = 256;
-/// The longest call id and tool name that providers take.
+/// The longest tool name that providers take.
 const MAX_NAME_BYTES: usize = 64;
-/// Closes the history's list, and the request.
-const END: &[u8] = b"]}";
-
-/// One model at one provider.
-pub struct Client {
-    pub(crate) endpoint: Endpoint,
-    pub(crate) wire: Box<dyn Wire>,
-}
-
-impl Client {
-    /// Checks the provider's settings. Nothing is sent yet.
-    pub fn new(provider: Provider, model: String, effort: Option<String>) -> Result<Self, Error> {
-        let wire = match provider.wire_api {
-            WireApi::Responses => {
-                Box::new(Responses { model, effort, is_openai: provider.custom_tools })
-            }
-            WireApi::Chat | WireApi::Messages => {
-                return Err(Error(format!(
-                    "the provider {:?} uses the {:?} format, and pinfold speaks only Responses. \
-                     Choose a provider with wire_api = \"responses\"",
-                    provider.id, provider.wire_api
-                )));
-            }
-        };
-        Ok(Self { endpoint: Endpoint::new(provider, &*wire)?, wire })
-    }
-}
+const NO_RESULT: &str = "The call was interrupted, and its result is not known.";
 
 pub struct Conversation {
     pub(crate) client: Client,
-    /// The next request. An entry is serialised into it once, and it is sent without a copy.
-    request: Bytes,
+    request: Request,
     call_ids: HashSet<String>,
+    /// For each call that still lacks a result, the one that it gets if no other comes.
+    unanswered: Vec<ToolResult>,
 }
 
 impl Conversation {
     pub fn new(client: Client, preamble: &Preamble) -> Self {
-        let mut request = Value::Object(client.wire.fixed_fields(preamble)).to_string();
-        // The history goes last, so that the request grows only at its end.
-        request.pop();
-        request += &format!(",\"{}\":[]}}", client.wire.history_field());
-        Self { client, request: request.into(), call_ids: HashSet::new() }
+        let (request, call_ids, unanswered) = Default::default();
+        let mut conversation = Self { client, request, call_ids, unanswered };
+        conversation.set_preamble(preamble);
+        conversation
     }
 
-    /// Adds the user's words, or the results of the last reply's calls.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Keeps the history. The provider's prompt cache misses once.
+    pub fn set_preamble(&mut self, preamble: &Preamble) {
+        self.request.set_preamble(&*self.client.wire, preamble);
+    }
+
+    /// Forgets the history, and keeps the preamble.
+    pub fn clear(&mut self) {
+        self.request.clear(&*self.client.wire);
+        self.unanswered.clear();
+    }
+
+    /// Adds an entry, which may come from another model or format.
+    ///
+    /// A call that it leaves without a result gets one that says so, and a result without its
+    /// call is dropped.
     pub fn push(&mut self, entry: Entry) {
-        let mut request = BytesMut::from(mem::take(&mut self.request));
-        request.truncate(request.len() - END.len());
-        for item in self.client.wire.encode(entry) {
-            if !request.ends_with(b"[") {
-                request.put_u8(b',');
+        let wire = self.client.wire.clone();
+        let mut results = mem::take(&mut self.unanswered);
+        let items = match entry {
+            Entry::User(mut inputs) => {
+                inputs.retain(|input| !matches!(input, Input::Text(text) if is_blank(text)));
+                if inputs.is_empty() { Vec::new() } else { wire.user(inputs) }
             }
-            request.put_slice(item.to_string().as_bytes());
-        }
-        request.put_slice(END);
-        self.request = request.freeze();
+            Entry::Reply(parts) => wire.reply(self.pieces(parts)),
+            Entry::Results(given) => {
+                for result in given {
+                    if let Some(slot) = results.iter_mut().find(|r| r.call_id == result.call_id) {
+                        *slot = ToolResult { freeform: slot.freeform, ..result };
+                    }
+                }
+                Vec::new()
+            }
+        };
+        let mut all = if results.is_empty() { Vec::new() } else { wire.results(results) };
+        all.extend(items);
+        self.request.extend(&*wire, all);
     }
 
     /// Asks for the next reply.
     pub fn ask(&mut self) -> ReplyStream<'_> {
+        if !self.unanswered.is_empty() {
+            self.push(Entry::Results(Vec::new()));
+        }
         ReplyStream::new(self)
     }
 
-    pub(crate) fn request(&self) -> Result<Bytes, Failure> {
-        if self.request.len() > MAX_REQUEST_MIB << 20 {
-            let what = format!("was not asked, since the history passed {MAX_REQUEST_MIB} MiB");
-            return Err(Failure::new(Kind::Final, what).advise("Start a new thread"));
+    /// What this model can take of a reply.
+    fn pieces(&mut self, parts: Vec<Part>) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        for Part { mut content, echo } in parts {
+            let echo = echo.filter(|echo| echo.maker == self.client.maker).map(|echo| echo.fields);
+            match &mut content {
+                Content::Call(call) => self.note_call(call),
+                Content::Text(_) => {}
+                _ if echo.is_none() => continue,
+                _ => {}
+            }
+            pieces.push(Piece { content, echo: echo.unwrap_or_default() });
         }
-        Ok(self.request.clone())
+        pieces
+    }
+
+    fn note_call(&mut self, call: &mut ToolCall) {
+        if call.freeform && !self.client.wire.takes_freeform_calls() {
+            (call.input, call.freeform) = (json!({ "input": call.input }).to_string(), false);
+        }
+        *call = well_formed(call);
+        self.call_ids.insert(call.id.clone());
+        let (call_id, freeform) = (call.id.clone(), call.freeform);
+        self.unanswered.push(ToolResult { call_id, freeform, text: NO_RESULT.into(), image: None });
+    }
+
+    /// The request, which ends with what the model has said of a reply that it paused.
+    pub(crate) fn request(&self, paused: &[Piece]) -> Result<Bytes, Failure> {
+        let mut bytes = self.request.bytes();
+        if !paused.is_empty() {
+            let (mut request, wire) = (self.request.clone(), &*self.client.wire);
+            request.extend(wire, wire.reply(paused.to_vec()));
+            bytes = request.bytes();
+        }
+        if bytes.len() > MAX_REQUEST_MIB << 20 {
+            let what = format!("was not asked, since the history passed {MAX_REQUEST_MIB} MiB");
+            return Err(Failure::overflow(what));
+        }
+        Ok(bytes)
     }
 
     /// Records a reply in a form that providers take back, and returns it for acting on.
-    pub(crate) fn accept(&mut self, mut reply: Reply) -> Result<Reply, Failure> {
-        let is_call = |part: &&Part| matches!(part.content, Content::Call(_));
-        if reply.parts.iter().filter(is_call).count() > MAX_CALLS_IN_A_REPLY {
+    pub(crate) fn accept(&mut self, response: Response, context: u64) -> Result<Reply, Failure> {
+        let Response { mut pieces, usage, ending } = response;
+        let is_call = |piece: &&Piece| matches!(piece.content, Content::Call(_));
+        if pieces.iter().filter(is_call).count() > MAX_CALLS_IN_A_REPLY {
             let what = format!("sent more than {MAX_CALLS_IN_A_REPLY} tool calls in one reply");
             return Err(Failure::new(Kind::Final, what));
         }
-        if reply.cut_short.is_some() {
+        let cut_short = if let Ending::CutShort(reason) = ending { Some(reason) } else { None };
+        if cut_short.is_some() {
             // A call may be missing its end, and an id would refer to the parts that go.
-            reply.parts.retain(|part| matches!(part.content, Content::Text(_)));
-            reply.parts.iter_mut().for_each(|part| part.echo.clear());
+            pieces.retain(|piece| matches!(piece.content, Content::Text(_)));
+            pieces.iter_mut().for_each(|piece| piece.echo.clear());
         }
-        let mut recorded = Vec::new();
-        for part in &mut reply.parts {
-            let content = match &mut part.content {
+        let (mut parts, mut recorded) = (Vec::new(), Vec::new());
+        for Piece { mut content, echo: fields } in pieces {
+            let valid = match &mut content {
                 Content::Call(call) => {
                     self.make_id_unique(&mut call.id);
                     Content::Call(well_formed(call))
                 }
                 other => other.clone(),
             };
-            recorded.push(Part { content, echo: part.echo.clone() });
+            let maker = self.client.maker.clone();
+            let echo = (!fields.is_empty()).then_some(Echo { maker, fields });
+            recorded.push(Part { content: valid, echo: echo.clone() });
+            parts.push(Part { content, echo });
         }
         // Reasoning is refused unless what it led to follows it.
         while recorded.pop_if(|part| matches!(part.content, Content::Reasoning(_))).is_some() {}
-        self.push(Entry::Reply(recorded));
-        Ok(reply)
+        let recorded = Entry::Reply(recorded);
+        self.push(recorded.clone());
+        Ok(Reply { parts, recorded, usage, context_tokens: context, cut_short })
     }
 
     fn make_id_unique(&mut self, id: &mut String) {
@@ -122,6 +165,10 @@ impl Conversation {
             *id = format!("call_{:016x}", fastrand::u64(..));
         }
     }
+}
+
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
 }
 
 /// The call without whatever would make a provider reject every later request.

@@ -1,21 +1,26 @@
 //! One provider's URL, headers and connection.
 
 use std::net::IpAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use pinfold_config::Provider;
+use pinfold_config::{Provider, Secret, Vendor};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Response, redirect};
+use reqwest::{RequestBuilder, Response, redirect};
+use serde_json::Value;
 use tokio::time::timeout;
 use url::{Host, Url};
 
 use crate::error::{Complaint, Error, Failure, Kind, is_passing_status, root_cause};
+use crate::json::text;
 use crate::retry;
 use crate::wire::Wire;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ERROR_BODY_BYTES: usize = 64 * 1024;
+const MAX_LISTING_BYTES: usize = 16 << 20;
+const MAX_MODELS: usize = 5000;
 const MAX_MESSAGE_BYTES: usize = 2000;
 /// Shorter values are placeholders such as `none`, and blanking them would garble messages.
 const MIN_SECRET_BYTES: usize = 8;
@@ -25,12 +30,13 @@ pub(crate) struct Endpoint {
     url: Url,
     http: reqwest::Client,
     /// One that has never answered is probably set up wrongly, and is not worth waiting for.
-    has_answered: bool,
+    has_answered: AtomicBool,
 }
 
 impl Endpoint {
     pub fn new(provider: Provider, wire: &dyn Wire) -> Result<Self, Error> {
-        let invalid = |what: String| Error(format!("the provider {:?} has {what}", provider.id));
+        let invalid =
+            |what: String| Error::new(format!("the provider {:?} has {what}", provider.id));
         let url = request_url(&provider, wire.path()).ok_or_else(|| {
             invalid("a bad base_url. Write it like http://localhost:8080/v1".to_owned())
         })?;
@@ -51,30 +57,58 @@ impl Endpoint {
         }
         let http = builder.build().map_err(|error| {
             let cause = root_cause(&error);
-            Error(format!(
+            Error::new(format!(
                 "cannot set up TLS: {cause}. Install the system's CA certificates, or name a file \
                  of them in SSL_CERT_FILE"
             ))
         })?;
-        Ok(Self { provider, url, http, has_answered: false })
+        Ok(Self { provider, url, http, has_answered: false.into() })
     }
 
     /// Sends a request, and returns the response if it opens an event stream.
-    pub async fn post(&mut self, body: Bytes) -> Result<Response, Failure> {
-        let patience = self.provider.stream_idle_timeout;
-        let sent = timeout(patience, self.http.post(self.url.clone()).body(body).send()).await;
-        let response = sent
-            .map_err(|_| Failure::new(Kind::Stream, format!("did not answer in {patience:?}")))?
-            .map_err(|error| self.unanswered(&error.without_url()))?;
-        self.has_answered = true;
-        if !response.status().is_success() {
-            return Err(self.rejection(response).await);
-        }
+    pub async fn post(&self, body: Bytes) -> Result<Response, Failure> {
+        let request = self.http.post(self.url.clone()).body(body);
+        let response = self.send(request, self.provider.stream_idle_timeout).await?;
         // Small servers label their streams carelessly, so only what is surely none is refused.
         let content_type = header_text(&response, header::CONTENT_TYPE).to_ascii_lowercase();
         if content_type.starts_with("text/html") || content_type.starts_with("application/json") {
-            let said = self.complaint(response).await.message;
+            let said = complaint(response).await.message;
             return Err(Failure::wrong_format(format!("sent no event stream, but: {said}")));
+        }
+        Ok(response)
+    }
+
+    /// The names that `GET /models` lists.
+    pub async fn models(&self) -> Result<Vec<String>, Error> {
+        let mut url = request_url(&self.provider, "models").unwrap_or_else(|| self.url.clone());
+        if self.provider.vendor == Vendor::Anthropic {
+            // Its pages hold 20 unless it is told.
+            url.query_pairs_mut().append_pair("limit", "1000");
+        }
+        let fail = |failure: Failure| {
+            let advice = failure.advice.iter().map(|advice| format!(". {advice}"));
+            Error::new(self.describe_at(&url, &failure) + &advice.collect::<String>())
+        };
+        let request = self.http.get(url.clone()).header(header::ACCEPT, "application/json");
+        let response = self.send(request, CONNECT_TIMEOUT).await.map_err(fail)?;
+        let listing = serde_json::from_slice(&body(response, MAX_LISTING_BYTES).await);
+        let listing: Value = listing.unwrap_or_default();
+        let models = listing["data"].as_array();
+        let models = models.ok_or_else(|| fail(Failure::wrong_format("sent no list of models")))?;
+        // Gemini lists `models/NAME`.
+        let names = models.iter().map(|model| text(&model["id"]).trim_start_matches("models/"));
+        let names = names.filter(|name| !name.is_empty() && !name.contains(char::is_control));
+        Ok(names.take(MAX_MODELS).map(str::to_owned).collect())
+    }
+
+    async fn send(&self, request: RequestBuilder, patience: Duration) -> Result<Response, Failure> {
+        let response = timeout(patience, request.send())
+            .await
+            .map_err(|_| Failure::new(Kind::Stream, format!("did not answer in {patience:?}")))?
+            .map_err(|error| self.unanswered(&error.without_url()))?;
+        self.has_answered.store(true, Ordering::Relaxed);
+        if !response.status().is_success() {
+            return Err(self.rejection(response).await);
         }
         Ok(response)
     }
@@ -84,7 +118,8 @@ impl Endpoint {
         if !error.is_connect() {
             return Failure::new(Kind::Request(None), format!("gave no answer: {cause}"));
         }
-        let kind = if self.has_answered { Kind::Request(None) } else { Kind::Final };
+        let has_answered = self.has_answered.load(Ordering::Relaxed);
+        let kind = if has_answered { Kind::Request(None) } else { Kind::Final };
         Failure::new(kind, format!("cannot be reached: {cause}"))
             .advise(connection_advice(&cause, &self.url))
     }
@@ -98,9 +133,14 @@ impl Endpoint {
                 .advise("If you trust that address, set the provider's base_url to it");
         }
         let wait = retry::asked_wait(response.headers());
-        let complaint = self.complaint(response).await;
+        let complaint = complaint(response).await;
         let what = format!("answered {status}: {}", complaint.message);
         match (status.as_u16(), &self.provider.key_variable) {
+            (413, _) => Failure::overflow(what),
+            // A limit on tokens for each minute is told in much the same words.
+            (code, _) if code != 429 && complaint.is_overflow() => Failure::overflow(what),
+            (401, None) if self.provider.api_key.is_some() => Failure::new(Kind::Final, what)
+                .advise(format!("Store another key with `pinfold login {}`", self.provider.id)),
             (401, Some(variable)) => {
                 Failure::new(Kind::Final, what).advise(format!("Check the key in {variable}"))
             }
@@ -116,22 +156,12 @@ impl Endpoint {
         }
     }
 
-    async fn complaint(&self, mut response: Response) -> Complaint {
-        let mut body = Vec::new();
-        let read = async {
-            while body.len() < MAX_ERROR_BODY_BYTES
-                && let Ok(Some(chunk)) = response.chunk().await
-            {
-                body.extend_from_slice(&chunk);
-            }
-        };
-        // Whatever arrived in time is enough to go with the status.
-        let _ = timeout(CONNECT_TIMEOUT, read).await;
-        Complaint::from_body(&String::from_utf8_lossy(&body))
-    }
-
     /// One line that says what went wrong, with no key in it.
     pub fn describe(&self, failure: &Failure) -> String {
+        self.describe_at(&self.url, failure)
+    }
+
+    fn describe_at(&self, url: &Url, failure: &Failure) -> String {
         let Provider { name, api_key, headers, query, .. } = &self.provider;
         let secrets = api_key.iter().chain(headers.iter().map(|(_, value)| value));
         let secrets = secrets
@@ -144,8 +174,26 @@ impl Endpoint {
         }
         what.truncate(what.floor_char_boundary(MAX_MESSAGE_BYTES));
         let what = what.split_whitespace().collect::<Vec<_>>().join(" ");
-        format!("{name} at {} {}", public_name(&self.url), what.trim_end_matches(['.', ':']))
+        format!("{name} at {} {}", public_name(url), what.trim_end_matches(['.', ':']))
     }
+}
+
+async fn complaint(response: Response) -> Complaint {
+    Complaint::from_body(&String::from_utf8_lossy(&body(response, MAX_ERROR_BODY_BYTES).await))
+}
+
+/// As much as arrives in time, up to about `limit` bytes.
+async fn body(mut response: Response, limit: usize) -> Vec<u8> {
+    let mut body = Vec::new();
+    let read = async {
+        while body.len() < limit
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            body.extend_from_slice(&chunk);
+        }
+    };
+    let _ = timeout(CONNECT_TIMEOUT, read).await;
+    body
 }
 
 fn connection_advice(cause: &str, url: &Url) -> &'static str {
@@ -168,10 +216,10 @@ fn request_url(provider: &Provider, path: &str) -> Option<Url> {
 }
 
 fn headers(provider: &Provider, wire: &dyn Wire) -> Result<HeaderMap, String> {
-    let key = provider.api_key.as_ref().map(|key| wire.authorization(key.expose()));
+    let own = wire.headers(provider.api_key.as_ref().map(Secret::expose));
     let all = [("content-type", "application/json"), ("accept", "text/event-stream")]
         .into_iter()
-        .chain(key.iter().map(|(name, value)| (*name, value.as_str())))
+        .chain(own.iter().map(|(name, value)| (*name, value.as_str())))
         .chain(provider.headers.iter().map(|(name, value)| (name.as_str(), value.expose())));
     let mut headers = HeaderMap::new();
     for (name, value) in all {

@@ -4,10 +4,44 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+/// What servers say when a request does not fit the model's context.
+const OVERFLOW_SIGNS: &[&str] = &[
+    "context_length_exceeded",              // OpenAI, Groq
+    "exceeds the context window",           // OpenAI
+    "maximum context length",               // OpenAI, OpenRouter, vLLM, DeepSeek, Mistral
+    "prompt is too long",                   // Anthropic
+    "exceed context limit",                 // Anthropic
+    "request_too_large",                    // Anthropic
+    "input is too long",                    // Bedrock
+    "exceeds the maximum number of tokens", // Gemini
+    "maximum prompt length",                // xAI
+    "exceed_context_size_error",            // llama.cpp
+    "exceeds the available context size",   // llama.cpp
+    "context size has been exceeded",       // llama.cpp
+    "greater than the context length",      // LM Studio
+    "context length of only",               // LM Studio
+    "exceeds the context length",           // Ollama
+    "exceeded max context length",          // Ollama
+];
+
 /// A message for the user. It holds no key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub(crate) String);
+#[error("{message}")]
+pub struct Error {
+    pub(crate) message: String,
+    pub(crate) overflow: bool,
+}
+
+impl Error {
+    pub(crate) fn new(message: String) -> Self {
+        Self { message, overflow: false }
+    }
+
+    /// Whether the request was too long for the model, so that a shorter history would do.
+    pub fn is_context_overflow(&self) -> bool {
+        self.overflow
+    }
+}
 
 /// Why one attempt brought no reply.
 #[derive(Debug, PartialEq)]
@@ -23,6 +57,8 @@ pub(crate) struct Failure {
 pub(crate) enum Kind {
     /// Asking again would not help.
     Final,
+    /// The history is too long.
+    Overflow,
     /// The request was not taken. The endpoint may have said how long to wait.
     Request(Option<Duration>),
     /// The reply broke off or stalled.
@@ -36,6 +72,10 @@ impl Failure {
 
     pub fn advise(self, advice: impl Into<String>) -> Self {
         Self { advice: Some(advice.into()), ..self }
+    }
+
+    pub fn overflow(what: impl Into<String>) -> Self {
+        Self::new(Kind::Overflow, what)
     }
 
     pub fn wrong_format(what: impl Into<String>) -> Self {
@@ -75,13 +115,23 @@ impl Complaint {
         self.labels.iter().any(|label| label == "insufficient_quota")
     }
 
+    /// Few servers have a code for it, so their words are all there is to go by.
+    pub fn is_overflow(&self) -> bool {
+        let said = format!("{} {}", self.labels.join(" "), self.message).to_lowercase();
+        OVERFLOW_SIGNS.iter().any(|sign| said.contains(sign))
+    }
+
     /// The failure that it means when it arrives in the middle of a stream.
     pub fn in_stream(self) -> Failure {
         let passes = self.labels.iter().any(|label| {
             label.parse().is_ok_and(is_passing_status)
                 || ["server_error", "rate_limit", "overloaded"].iter().any(|x| label.contains(x))
         });
-        let kind = if passes && !self.is_out_of_credit() { Kind::Stream } else { Kind::Final };
+        let kind = match passes && !self.is_out_of_credit() {
+            _ if self.is_overflow() => Kind::Overflow,
+            true => Kind::Stream,
+            false => Kind::Final,
+        };
         Failure::new(kind, format!("reported an error: {}", self.message))
     }
 }

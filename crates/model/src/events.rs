@@ -10,9 +10,8 @@ use futures_util::stream::{BoxStream, Stream, StreamExt};
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
-use crate::Update;
 use crate::error::{Failure, Kind, root_cause};
-use crate::wire::Decoder;
+use crate::wire::{Decoded, Decoder};
 
 const MAX_EVENT_MIB: usize = 16;
 /// Each token comes in an event of a few hundred bytes.
@@ -21,6 +20,8 @@ const MAX_STREAM_MIB: usize = 256;
 pub(crate) struct Events {
     source: SseByteStream<BoxStream<'static, io::Result<Bytes>>>,
     decoder: Box<dyn Decoder>,
+    /// What the last event brought that has not been handed on, in reverse.
+    found: Vec<Decoded>,
     /// The bytes that have arrived since the last event, all of which the parser may be holding.
     pending_bytes: Arc<AtomicUsize>,
     patience: Duration,
@@ -43,22 +44,27 @@ impl Events {
             }
             Ok(chunk)
         });
-        Self { source: SseByteStream::new(bounded.boxed()), decoder, pending_bytes, patience }
+        let source = SseByteStream::new(bounded.fuse().boxed());
+        Self { source, decoder, found: Vec::new(), pending_bytes, patience }
     }
 
-    pub async fn next(&mut self) -> Result<Update, Failure> {
+    pub async fn next(&mut self) -> Result<Decoded, Failure> {
         loop {
+            if let Some(decoded) = self.found.pop() {
+                return Ok(decoded);
+            }
             let stalled = |_| format!("went silent for {:?}", self.patience);
             let event = timeout(self.patience, self.source.next())
                 .await
-                .map_err(|elapsed| Failure::new(Kind::Stream, stalled(elapsed)))?
-                .ok_or_else(|| Failure::new(Kind::Stream, "ended its stream before the reply"))?
-                .map_err(broken)?;
+                .map_err(|elapsed| Failure::new(Kind::Stream, stalled(elapsed)))?;
+            let Some(event) = event.transpose().map_err(broken)? else {
+                let early = || Failure::new(Kind::Stream, "ended its stream before the reply");
+                return self.decoder.at_end().map(Decoded::Done).ok_or_else(early);
+            };
             self.pending_bytes.store(0, Ordering::Relaxed);
-            if let Some(data) = event.data.filter(|data| !data.trim().is_empty())
-                && let Some(update) = self.decoder.decode(&data)?
-            {
-                return Ok(update);
+            if let Some(data) = event.data.filter(|data| !data.trim().is_empty()) {
+                self.decoder.decode(&data, &mut self.found)?;
+                self.found.reverse();
             }
         }
     }

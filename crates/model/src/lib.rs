@@ -4,18 +4,25 @@
 //! next reply and retries by itself. A reply counts only once it is whole, so a retry repeats
 //! nothing.
 
+mod catalog;
+mod client;
 mod conversation;
 mod endpoint;
 mod error;
 mod events;
 mod history;
+mod image;
+mod json;
+mod request;
 mod responses;
 mod retry;
 mod stream;
 mod wire;
 
-pub use conversation::{Client, Conversation};
+pub use client::{Client, list_models};
+pub use conversation::Conversation;
 pub use error::Error;
 pub use history::*;
+pub use image::{Image, ImageError};
 pub use retry::Retry;
 pub use stream::{ReplyStream, Update};

@@ -42,7 +42,7 @@ impl Attempts {
         let attempt = self.requests + self.streams + 1;
         let mut cause = endpoint.describe(&failure);
         let (may_retry, asked) = match failure.kind {
-            Kind::Final => (false, None),
+            Kind::Final | Kind::Overflow => (false, None),
             Kind::Request(asked) => {
                 self.requests += 1;
                 (self.requests <= endpoint.provider.request_max_retries, asked)
@@ -64,7 +64,7 @@ impl Attempts {
         if let Some(advice) = failure.advice {
             cause += &format!(". {advice}");
         }
-        Err(Error(cause))
+        Err(Error { message: cause, overflow: failure.kind == Kind::Overflow })
     }
 }
 

@@ -1,14 +1,17 @@
 //! One reply, over as many attempts as it takes.
 
-use std::io;
 use std::time::Duration;
+use std::{io, mem};
 
 use futures_util::stream::try_unfold;
 
 use crate::error::{Error, Failure};
 use crate::events::Events;
 use crate::retry::{Attempts, Retry};
+use crate::wire::{Decoded, Ending, Response};
 use crate::{Conversation, Reply};
+
+const MAX_PAUSES: u32 = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Update {
@@ -27,11 +30,15 @@ pub struct ReplyStream<'a> {
     attempts: Attempts,
     wait: Option<Duration>,
     events: Option<Events>,
+    /// The responses so far as one. There are several if the provider pauses its reply.
+    whole: Response,
+    pauses: u32,
 }
 
 impl<'a> ReplyStream<'a> {
     pub(crate) fn new(conversation: &'a mut Conversation) -> Self {
-        Self { conversation, attempts: Attempts::default(), wait: None, events: None }
+        let (attempts, whole) = Default::default();
+        Self { conversation, attempts, wait: None, events: None, whole, pauses: 0 }
     }
 
     /// The next update. The last is [`Update::Done`] or an error.
@@ -47,28 +54,50 @@ impl<'a> ReplyStream<'a> {
     }
 
     async fn advance(&mut self) -> Result<Update, Failure> {
-        let mut events = match self.events.take() {
-            Some(events) => events,
-            None => self.attempt().await?,
-        };
-        match events.next().await? {
-            Update::Done(reply) => {
-                events.finish();
-                self.conversation.accept(reply).map(Update::Done)
-            }
-            preview => {
-                self.events = Some(events);
-                Ok(preview)
-            }
+        loop {
+            let mut events = match self.events.take() {
+                Some(events) => events,
+                None => self.attempt().await?,
+            };
+            let preview = match events.next().await? {
+                Decoded::Text(text) => Update::Text(text),
+                Decoded::Reasoning(text) => Update::Reasoning(text),
+                Decoded::Done(response) => {
+                    events.finish();
+                    match self.add(response)? {
+                        Some(reply) => return Ok(Update::Done(reply)),
+                        None => continue,
+                    }
+                }
+            };
+            self.events = Some(events);
+            return Ok(preview);
         }
+    }
+
+    /// The reply, unless there is more of it to ask for.
+    fn add(&mut self, response: Response) -> Result<Option<Reply>, Failure> {
+        let Response { pieces, usage, ending } = response;
+        self.whole.pieces.extend(pieces);
+        self.whole.usage += usage;
+        self.whole.ending = match ending {
+            Ending::Paused if self.pauses < MAX_PAUSES => {
+                self.pauses += 1;
+                return Ok(None);
+            }
+            Ending::Paused => Ending::CutShort(format!("paused {MAX_PAUSES} times")),
+            ending => ending,
+        };
+        let context = usage.input.saturating_add(usage.output);
+        self.conversation.accept(mem::take(&mut self.whole), context).map(Some)
     }
 
     async fn attempt(&mut self) -> Result<Events, Failure> {
         if let Some(wait) = self.wait.take() {
             tokio::time::sleep(wait).await;
         }
-        let request = self.conversation.request()?;
-        let client = &mut self.conversation.client;
+        let request = self.conversation.request(&self.whole.pieces)?;
+        let client = &self.conversation.client;
         let response = client.endpoint.post(request).await?;
         let chunks = try_unfold(response, |mut response| async move {
             let chunk = response.chunk().await.map_err(io::Error::other)?;

@@ -78,8 +78,8 @@ impl Tools {
     }
 }
 
-fn tool(name: &'static str, description: &str, parameters: Value) -> Tool {
-    Tool { name, description: description.to_owned(), parameters, freeform: false }
+fn tool(name: &str, description: &str, parameters: Value) -> Tool {
+    Tool { name: name.to_owned(), description: description.to_owned(), parameters, freeform: false }
 }
 
 fn object(properties: Value, required: &[&str]) -> Value {

@@ -107,19 +107,9 @@ impl Fixture {
     async fn start_with(recorder: Recorder, steps: impl IntoIterator<Item = Step>) -> Self {
         let (model, recorder) = (Model::start(steps), Arc::new(recorder));
         let provider = Provider {
-            id: "scripted".into(),
-            name: "scripted".into(),
-            base_url: model.url(),
-            wire_api: WireApi::Responses,
-            api_key: None,
-            key_variable: None,
-            chosen_by_key: false,
-            headers: Vec::new(),
-            query: Vec::new(),
-            custom_tools: false,
             request_max_retries: 1,
             stream_max_retries: 1,
-            stream_idle_timeout: Duration::from_secs(60),
+            ..Provider::new("scripted", &model.url(), WireApi::Responses)
         };
         let setup = Setup {
             provider,

@@ -38,6 +38,8 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
     own.windows.private_desktop |= windows.private_desktop;
     left_out.unless(own.windows == windows, "its Windows sandbox settings");
     left_out.unless(own.model.asks_as(&model), "its model and provider settings");
+    own.model.set_search(own.model.search.get().min(model.search.get()));
+    left_out.unless(own.model.search.get() == model.search.get(), "web search");
     left_out.0
 }
 

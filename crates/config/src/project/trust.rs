@@ -2,12 +2,9 @@
 //!
 //! Each project has a file of its own, so two writers never need a lock.
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use tempfile::NamedTempFile;
 
 use super::Project;
 use crate::Error;
@@ -38,37 +35,16 @@ impl TrustStore {
     /// Trusts the project as it is now, unless its config has a mistake.
     pub fn add(&self, project: &Project) -> Result<(), Error> {
         project.check()?;
-        let record = record(project)?;
-        self.write(&self.path_for(project.folder()), &record).map_err(|cause| self.failure(&cause))
+        file::write_private(&self.path_for(project.folder()), &record(project)?)
     }
 
     /// Withdraws trust from a `.pinfold` folder, and tells whether there was any.
     pub fn remove(&self, folder: &Path) -> Result<bool, Error> {
-        match fs::remove_file(self.path_for(folder)) {
-            Ok(()) => Ok(true),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(false),
-            Err(cause) => Err(self.failure(&cause)),
-        }
+        file::remove(&self.path_for(folder))
     }
 
     fn path_for(&self, project_folder: &Path) -> PathBuf {
         self.folder.join(hex::encode(Sha256::digest(project_folder.as_os_str().as_encoded_bytes())))
-    }
-
-    fn write(&self, path: &Path, record: &str) -> io::Result<()> {
-        let mut folders = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(&self.folder)?;
-        let mut file = NamedTempFile::new_in(&self.folder)?;
-        file.write_all(record.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    }
-
-    fn failure(&self, cause: &io::Error) -> Error {
-        Error::new(format_args!("cannot change {}: {cause}", self.folder.display()))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::values::choice;
 pub(super) const TOP_LEVEL: &[&str] = &[
     "agents", "allow_symlinked_codex_home", "analytics", "approvals_reviewer", "apps",
     "apps_mcp_product_sku", "audio", "auto_review", "background_terminal_max_timeout",
-    "browser_use", "chatgpt_base_url", "check_for_update_on_startup", "cli_auth_credentials_store",
+    "browser_use", "chatgpt_base_url", "check_for_update_on_startup",
     "cloud", "code_mode", "commit_attribution", "compact_prompt", "computer_use", "daybreak",
     "desktop", "developer_instructions", "disable_paste_burst", "disable_response_storage",
     "experimental_compact_prompt_file", "experimental_instructions_file",
@@ -28,15 +28,15 @@ pub(super) const TOP_LEVEL: &[&str] = &[
     "js_repl_node_module_dirs", "js_repl_node_path", "log_dir", "marketplaces",
     "mcp_enterprise_managed_auth", "mcp_oauth_callback_port", "mcp_oauth_callback_url",
     "mcp_oauth_credentials_store", "mcp_optional_startup_grace_ms", "mcp_servers", "memories",
-    "model_auto_compact_token_limit", "model_auto_compact_token_limit_scope", "model_catalog_json",
-    "model_context_window", "model_instructions_file", "model_post_turn_compact_threshold_percent",
+    "model_auto_compact_token_limit_scope", "model_catalog_json",
+    "model_instructions_file", "model_post_turn_compact_threshold_percent",
     "model_reasoning_summary", "model_supports_reasoning_summaries", "model_verbosity", "notice",
     "notify", "orchestrator", "otel", "personality", "plan_mode_reasoning_effort", "plugins",
     "project_doc_fallback_filenames", "project_doc_max_bytes", "project_root_markers", "projects",
     "realtime", "responses", "responses_api_metadata", "review_model", "rollout_trace",
     "service_tier", "show_raw_agent_reasoning", "skills", "sqlite_home",
     "suppress_unstable_features_warning", "thread_unload_delay_secs", "tool_output_token_limit",
-    "tool_suggest", "tools", "tui", "windows_wsl_setup_acknowledged", "zsh_path",
+    "tool_suggest", "tui", "windows_wsl_setup_acknowledged", "zsh_path",
 ];
 
 #[rustfmt::skip]
@@ -53,12 +53,20 @@ pub(super) const NETWORK: &[&str] = &[
     "socks_url", "transparent_tcp",
 ];
 
-pub(super) fn web_search(_: &mut Config, field: Field<'_>) -> Result<(), Error> {
-    let modes = [("disabled", false), ("cached", true), ("live", true)];
-    if field.parse(|text| choice(text, &modes))? { field.ignore() } else { Ok(()) }
+pub(super) fn tools(config: &mut Config, field: Field<'_>) -> Result<(), Error> {
+    for tool in field.entries()? {
+        match (tool.name, tool.value()) {
+            ("web_search", Value::Flag(on)) => config.model.search.live = *on,
+            ("web_search", _) if tool.child("allowed_domains").is_some() => {
+                tool.refuse("remove it, or set `web_search = \"disabled\"`")?;
+            }
+            _ => tool.ignore()?,
+        }
+    }
+    Ok(())
 }
 
-pub(super) fn features(_: &mut Config, field: Field<'_>) -> Result<(), Error> {
+pub(super) fn features(config: &mut Config, field: Field<'_>) -> Result<(), Error> {
     for feature in field.entries()? {
         let switch = feature.child("enabled").unwrap_or(feature);
         let off = matches!(switch.value(), Value::Flag(false));
@@ -67,10 +75,12 @@ pub(super) fn features(_: &mut Config, field: Field<'_>) -> Result<(), Error> {
                 feature.refuse("list the hosts under `permissions.NAME.network.domains`")?;
             }
             "shell_tool" if off => feature.refuse("remove it, and use `:read-only`")?,
-            _ => {}
+            "web_search" | "web_search_request" => config.model.search.live = switch.flag()?,
+            "web_search_cached" => config.model.search.cached = switch.flag()?,
+            _ => feature.ignore()?,
         }
     }
-    field.ignore()
+    Ok(())
 }
 
 /// Some hooks can veto a command.

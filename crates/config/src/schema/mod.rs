@@ -15,6 +15,8 @@ pub(crate) use self::permissions::Permissions;
 pub(crate) use self::providers::ProviderKeys;
 use crate::document::Value;
 use crate::field::{Field, Reference, Table, set};
+use crate::login::Storage;
+use crate::model::Search;
 use crate::{ApprovalPolicy, Error, ModelSettings, values};
 
 /// All the layers so far.
@@ -72,9 +74,16 @@ static TOP_LEVEL: Table<Config> = Table {
         ("model_providers", |c, f| providers::read(&mut c.model.providers, f)),
         ("openai_base_url", openai_base_url),
         ("model_reasoning_effort", |c, f| set(&mut c.model.reasoning_effort, f.parse(effort))),
+        ("model_context_window", |c, f| set(&mut c.model.context_window, f.parse(tokens))),
+        ("model_max_output_tokens", |c, f| set(&mut c.model.max_output_tokens, f.parse(tokens))),
+        ("model_auto_compact_token_limit", |c, f| {
+            set(&mut c.model.auto_compact_token_limit, f.parse(tokens))
+        }),
+        ("cli_auth_credentials_store", |c, f| set(&mut c.model.storage, f.parse(storage))),
         ("profile", |c, f| set(&mut c.profile, f.reference())),
         ("profiles", check_profiles),
-        ("web_search", codex::web_search),
+        ("web_search", |c, f| set(&mut c.model.search.mode, f.parse(search))),
+        ("tools", codex::tools),
         ("features", codex::features),
         ("hooks", codex::hooks),
     ],
@@ -136,6 +145,20 @@ fn effort(text: &str) -> Result<String, String> {
     let levels =
         ["none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"];
     values::choice(text, &levels.map(|level| (level, level))).map(str::to_owned)
+}
+
+fn tokens(text: &str) -> Result<u64, String> {
+    values::positive(text).map(u64::from)
+}
+
+fn search(text: &str) -> Result<Search, String> {
+    use Search::{Cached, Disabled, Live};
+    values::choice(text, &[("disabled", Disabled), ("cached", Cached), ("live", Live)])
+}
+
+fn storage(text: &str) -> Result<Storage, String> {
+    use Storage::{Auto, File, Keyring};
+    values::choice(text, &[("auto", Auto), ("keyring", Keyring), ("file", File)])
 }
 
 /// Finds a mistake in a profile when it is written, not on the day when it is first chosen.

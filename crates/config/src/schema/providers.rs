@@ -20,6 +20,7 @@ pub(crate) struct ProviderKeys {
     /// The variable that holds each header's value.
     pub header_variables: BTreeMap<String, String>,
     pub query: BTreeMap<String, String>,
+    pub supports_web_search: Option<bool>,
     pub request_max_retries: Option<u32>,
     pub stream_max_retries: Option<u32>,
     pub stream_idle_timeout_ms: Option<u32>,
@@ -44,6 +45,7 @@ static KEYS: Table<ProviderKeys> = Table {
             f.extend(&mut p.header_variables, header_name, |v| v.parse(variable_name))
         }),
         ("query_params", |p, f| f.extend(&mut p.query, non_empty, |v| v.parse(any_text))),
+        ("supports_web_search", |p, f| set(&mut p.supports_web_search, f.flag())),
         ("request_max_retries", |p, f| set(&mut p.request_max_retries, f.parse(retries))),
         ("stream_max_retries", |p, f| set(&mut p.stream_max_retries, f.parse(retries))),
         ("stream_idle_timeout_ms", |p, f| {
@@ -54,8 +56,7 @@ static KEYS: Table<ProviderKeys> = Table {
 };
 
 fn wire_api(text: &str) -> Result<WireApi, String> {
-    use WireApi::{Chat, Messages, Responses};
-    values::choice(text, &[("responses", Responses), ("chat", Chat), ("messages", Messages)])
+    values::choice(text, &WireApi::ALL.map(|format| (format.name(), format)))
 }
 
 fn retries(text: &str) -> Result<u32, String> {

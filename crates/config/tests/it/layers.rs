@@ -118,7 +118,7 @@ fn every_key_of_the_codex_sdk_loads() {
     assert_eq!(settings.model.reasoning_effort.as_deref(), Some("xhigh"));
     assert_eq!(settings.profile.network, Network::Open);
     assert!(settings.warnings.is_empty());
-    assert_eq!(Scene::new().load(&["-c", r#"web_search="live""#]).warnings.len(), 1);
+    assert!(!settings.model.web_search);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use pinfold_config::{Provider, Secret, WireApi};
+use pinfold_config::{Provider, Secret, Vendor, WireApi};
 
 use crate::{Scene, assert_mentions};
 
@@ -19,7 +19,7 @@ fn the_provider_whose_key_is_set_is_taken() {
     let (provider, _) =
         choose("", &[], &[("OPENAI_API_KEY", "one\r\n"), ("CODEX_API_KEY", "")]).unwrap();
     assert_eq!((provider.id.as_str(), provider.api_key), ("openai", Some(Secret::new("one"))));
-    assert!(provider.chosen_by_key && provider.custom_tools);
+    assert!(provider.chosen_by_key && provider.vendor == Vendor::OpenAi);
 
     let both = [("OPENAI_API_KEY", "one"), ("CODEX_API_KEY", "canary")];
     let (provider, model) = choose("model = 'a'", &["-m", "b"], &both).unwrap();
@@ -60,7 +60,7 @@ fn local_servers_get_no_key() {
 #[test]
 fn a_stand_in_for_openai_is_a_custom_endpoint() {
     let (provider, _) = choose("openai_base_url = 'http://a.test/v1'", &[], &[]).unwrap();
-    assert_eq!((provider.api_key, provider.custom_tools), (None, false));
+    assert_eq!((provider.api_key, provider.vendor), (None, Vendor::Other));
     let set = [("OPENAI_API_KEY", "one"), ("OPENAI_BASE_URL", "http://b.test/v1")];
     assert_eq!(choose("", &[], &set).unwrap().0.base_url, "http://b.test/v1");
 }
@@ -70,6 +70,8 @@ fn a_custom_provider_takes_every_key() {
     let config = r#"
         model = "m"
         model_provider = "p"
+        model_context_window = 9000
+        model_max_output_tokens = 500
         [model_providers.p]
         name = "Mine"
         base_url = "https://a.test/v1"
@@ -78,6 +80,7 @@ fn a_custom_provider_takes_every_key() {
         http_headers = { X-Team = "t" }
         env_http_headers = { X-Org = "P_ORG", X-Unset = "P_UNSET" }
         query_params = { api-version = "1" }
+        supports_web_search = true
         request_max_retries = 0
         stream_max_retries = 2
         stream_idle_timeout_ms = 1500
@@ -92,7 +95,11 @@ fn a_custom_provider_takes_every_key() {
         chosen_by_key: false,
         headers: vec![("x-org".into(), Secret::new("o")), ("x-team".into(), Secret::new("t"))],
         query: vec![("api-version".into(), "1".into())],
-        custom_tools: false,
+        vendor: Vendor::Other,
+        web_search: true,
+        live_search: true,
+        context_window: Some(9000),
+        max_output_tokens: Some(500),
         request_max_retries: 0,
         stream_max_retries: 2,
         stream_idle_timeout: Duration::from_millis(1500),
@@ -100,5 +107,7 @@ fn a_custom_provider_takes_every_key() {
     assert_eq!(choose(config, &[], &[("P_LOGIN", "k"), ("P_ORG", "o")]).unwrap().0, expected);
 
     let withheld = Scene::with_user(config).load(&["--oss"]).profile.environment.provider_keys;
-    assert_eq!(withheld, ["CODEX_API_KEY", "OPENAI_API_KEY", "P_LOGIN", "P_ORG", "P_UNSET"]);
+    let built_in = ["CODEX", "OPENAI", "ANTHROPIC", "OPENROUTER", "GEMINI"];
+    assert_eq!(withheld[..5], built_in.map(|name| format!("{name}_API_KEY")));
+    assert_eq!(withheld[5..], ["P_LOGIN", "P_ORG", "P_UNSET"]);
 }

@@ -4,42 +4,51 @@ mod decode;
 #[cfg(test)]
 mod tests;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use pinfold_config::Vendor;
 use serde_json::{Map, Value, json};
 
-use crate::wire::{Decoder, Wire};
-use crate::{Content, Entry, Image, Part, Preamble, Tool, ToolCall, ToolResult};
+use crate::client::Target;
+use crate::wire::{Decoder, Piece, Wire};
+use crate::{Content, Image, Input, Preamble, Tool, ToolCall, ToolResult};
 
-pub(crate) struct Responses {
-    pub model: String,
-    pub effort: Option<String>,
-    /// Other servers take only function tools, and only text as a tool's result.
-    pub is_openai: bool,
-}
+pub(crate) struct Responses(pub Target);
 
 impl Wire for Responses {
     fn path(&self) -> &'static str {
         "responses"
     }
 
-    fn authorization(&self, key: &str) -> (&'static str, String) {
-        ("authorization", format!("Bearer {key}"))
+    fn takes_freeform_calls(&self) -> bool {
+        self.is_openai()
     }
 
-    fn fixed_fields(&self, preamble: &Preamble) -> Map<String, Value> {
-        let mut fields = Map::new();
-        let mut set = |name: &str, value| fields.insert(name.to_owned(), value);
-        set("model", json!(self.model));
-        set("instructions", json!(preamble.instructions));
-        set("tools", preamble.tools.iter().map(|tool| self.tool(tool)).collect());
-        set("parallel_tool_calls", json!(true));
-        set("prompt_cache_key", json!(preamble.cache_key));
-        set("stream", json!(true));
-        // The provider keeps nothing, so reasoning has to travel with the history, sealed.
-        set("store", json!(false));
-        set("include", json!(["reasoning.encrypted_content"]));
-        if let Some(effort) = &self.effort {
-            set("reasoning", json!({ "effort": effort, "summary": "auto" }));
+    fn has_web_search(&self) -> bool {
+        self.0.provider.web_search
+    }
+
+    fn fixed_fields(&self, preamble: &Preamble) -> Value {
+        let Target { provider, model, effort } = &self.0;
+        let mut tools: Vec<_> = preamble.tools.iter().map(|tool| self.tool(tool)).collect();
+        if preamble.web_search && self.has_web_search() {
+            let live = provider.live_search;
+            tools.push(json!({ "type": "web_search", "external_web_access": live }));
+        }
+        let mut fields = json!({
+            "model": model, "instructions": preamble.instructions, "stream": true,
+            "tools": tools, "parallel_tool_calls": true, "prompt_cache_key": preamble.cache_key,
+            // The provider keeps nothing, so reasoning has to travel with the history, sealed.
+            "store": false, "include": ["reasoning.encrypted_content"],
+        });
+        if let Some(effort) = effort {
+            fields["reasoning"] = json!({ "effort": effort, "summary": "auto" });
+        }
+        if let Some(tokens) = provider.max_output_tokens {
+            fields["max_output_tokens"] = tokens.into();
+        }
+        if let Some(schema) = &preamble.output_schema {
+            fields["text"]["format"] = json!({
+                "type": "json_schema", "name": "answer", "schema": schema, "strict": true,
+            });
         }
         fields
     }
@@ -48,37 +57,24 @@ impl Wire for Responses {
         "input"
     }
 
-    fn encode(&self, entry: Entry) -> Vec<Value> {
-        match entry {
-            Entry::User(text) => vec![user_message(vec![input_text(&text)])],
-            Entry::Reply(parts) => parts.into_iter().filter_map(reply_item).collect(),
-            Entry::Results(results) => self.result_items(results),
-        }
+    fn user(&self, inputs: Vec<Input>) -> Vec<Value> {
+        let part = |input: &Input| match input {
+            Input::Text(text) => input_text(text),
+            Input::Image(image) => input_image(image),
+        };
+        vec![user_message(inputs.iter().map(part).collect())]
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::<decode::ReplyDecoder>::default()
-    }
-}
-
-impl Responses {
-    fn tool(&self, Tool { name, description, parameters, freeform }: &Tool) -> Value {
-        if *freeform && self.is_openai {
-            return json!({ "type": "custom", "name": name, "description": description });
-        }
-        // Strict mode would make every argument required.
-        json!({
-            "type": "function", "name": name, "description": description,
-            "parameters": parameters, "strict": false,
-        })
+    fn reply(&self, pieces: Vec<Piece>) -> Vec<Value> {
+        pieces.into_iter().filter_map(reply_item).collect()
     }
 
-    fn result_items(&self, results: Vec<ToolResult>) -> Vec<Value> {
+    fn results(&self, results: Vec<ToolResult>) -> Vec<Value> {
         let (mut items, mut images) = (Vec::new(), Vec::new());
         for ToolResult { call_id, freeform, text, image } in results {
             let content = image.map(|image| vec![input_text(&text), input_image(&image)]);
             let output = match content {
-                Some(content) if self.is_openai => Value::from(content),
+                Some(content) if self.is_openai() => Value::from(content),
                 content => {
                     images.extend(content.into_iter().flatten());
                     text.into()
@@ -92,9 +88,31 @@ impl Responses {
         }
         items
     }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<decode::ReplyDecoder>::default()
+    }
 }
 
-fn reply_item(Part { content, echo }: Part) -> Option<Value> {
+impl Responses {
+    /// Other servers take only function tools, and only text as a tool's result.
+    fn is_openai(&self) -> bool {
+        self.0.provider.vendor == Vendor::OpenAi
+    }
+
+    fn tool(&self, Tool { name, description, parameters, freeform }: &Tool) -> Value {
+        if *freeform && self.is_openai() {
+            return json!({ "type": "custom", "name": name, "description": description });
+        }
+        // Strict mode would make every argument required.
+        json!({
+            "type": "function", "name": name, "description": description,
+            "parameters": parameters, "strict": false,
+        })
+    }
+}
+
+fn reply_item(Piece { content, echo }: Piece) -> Option<Value> {
     let mut item = match content {
         // An output message must have an id. Without one, only the input form is valid.
         Content::Text(text) if echo.contains_key("id") => json!({
@@ -111,6 +129,8 @@ fn reply_item(Part { content, echo }: Part) -> Option<Value> {
         Content::Call(ToolCall { id, name, input, freeform: false }) => {
             json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input })
         }
+        Content::WebSearch { .. } => json!({ "type": "web_search_call" }),
+        Content::Sealed => return None,
     };
     item.as_object_mut()?.extend(echo);
     Some(item)
@@ -129,7 +149,6 @@ fn input_text(text: &str) -> Value {
     json!({ "type": "input_text", "text": text })
 }
 
-fn input_image(Image { media_type, bytes }: &Image) -> Value {
-    let url = format!("data:{media_type};base64,{}", BASE64_STANDARD.encode(bytes));
-    json!({ "type": "input_image", "image_url": url, "detail": "auto" })
+fn input_image(image: &Image) -> Value {
+    json!({ "type": "input_image", "image_url": image.data_url(), "detail": "auto" })
 }

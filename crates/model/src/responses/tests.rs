@@ -9,25 +9,28 @@ use serde_json::{Value, json};
 use super::decode::ReplyDecoder;
 use crate::error::{Failure, Kind};
 use crate::events::Events;
-use crate::{Content, Reply, ToolCall, Update};
+use crate::wire::{Decoded, Ending, Response};
+use crate::{Content, ToolCall};
 
 /// The previewed text, and how the stream ended.
-fn read(chunks: impl Iterator<Item = Bytes> + Send + 'static) -> (String, Result<Reply, Failure>) {
+fn read(
+    chunks: impl Iterator<Item = Bytes> + Send + 'static,
+) -> (String, Result<Response, Failure>) {
     let decoder = Box::<ReplyDecoder>::default();
     let mut events = Events::new(stream::iter(chunks.map(Ok)), decoder, Duration::from_secs(60));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     let mut preview = String::new();
     loop {
         match runtime.block_on(events.next()) {
-            Ok(Update::Text(text)) => preview += &text,
-            Ok(Update::Done(reply)) => return (preview, Ok(reply)),
+            Ok(Decoded::Text(text)) => preview += &text,
+            Ok(Decoded::Done(reply)) => return (preview, Ok(reply)),
             Ok(_) => {}
             Err(failure) => return (preview, Err(failure)),
         }
     }
 }
 
-fn read_in_pieces(bytes: &[u8], size: usize) -> (String, Result<Reply, Failure>) {
+fn read_in_pieces(bytes: &[u8], size: usize) -> (String, Result<Response, Failure>) {
     read(bytes.chunks(size).map(Bytes::copy_from_slice).collect::<Vec<_>>().into_iter())
 }
 
@@ -35,12 +38,12 @@ fn framed(events: &[Value], end: &str) -> Vec<u8> {
     events.iter().flat_map(|e| format!(": ping{end}data: {e}{end}{end}").into_bytes()).collect()
 }
 
-fn outcome(events: &[Value]) -> Result<Reply, Failure> {
+fn outcome(events: &[Value]) -> Result<Response, Failure> {
     read_in_pieces(&framed(events, "\n"), 4096).1
 }
 
-fn contents(reply: Reply) -> Vec<Content> {
-    reply.parts.into_iter().map(|part| part.content).collect()
+fn contents(reply: Response) -> Vec<Content> {
+    reply.pieces.into_iter().map(|part| part.content).collect()
 }
 
 fn done(item: Value) -> Value {
@@ -138,10 +141,10 @@ fn items_may_come_only_at_the_end_and_text_only_as_deltas() {
 fn an_incomplete_reply_is_known_however_it_is_marked() {
     let details = json!({ "incomplete_details": { "reason": "max_output_tokens" } });
     let marked = outcome(&[json!({ "type": "response.incomplete", "response": details })]);
-    assert_eq!(marked.unwrap().cut_short.as_deref(), Some("max_output_tokens"));
+    assert_eq!(marked.unwrap().ending, Ending::CutShort("max_output_tokens".into()));
     let item = json!({ "type": "message", "status": "incomplete", "content": "half" });
     for response in [json!({ "status": "incomplete" }), json!({ "output": [item] })] {
-        assert!(outcome(&[completed(response)]).unwrap().cut_short.is_some());
+        assert!(outcome(&[completed(response)]).unwrap().ending != Ending::Finished);
     }
 }
 

@@ -3,8 +3,6 @@
 mod failures;
 mod requests;
 
-use std::time::Duration;
-
 use pinfold_config::{Provider, Secret, WireApi};
 use pinfold_model::{Client, Conversation, Entry, Preamble, Reply, Retry, Tool, Update};
 use serde_json::json;
@@ -13,30 +11,28 @@ const KEY: &str = "sk-canary-0123456789";
 
 fn provider(base_url: &str) -> Provider {
     Provider {
-        id: "scripted".into(),
         name: "Scripted".into(),
-        base_url: base_url.into(),
-        wire_api: WireApi::Responses,
         api_key: Some(Secret::new(KEY)),
         key_variable: Some("SCRIPTED_API_KEY".into()),
-        chosen_by_key: false,
-        headers: Vec::new(),
-        query: Vec::new(),
-        custom_tools: false,
         request_max_retries: 2,
         stream_max_retries: 2,
-        stream_idle_timeout: Duration::from_secs(60),
+        ..Provider::new("scripted", base_url, WireApi::Responses)
     }
 }
 
 /// A conversation in which the user has spoken.
 fn conversation(provider: Provider) -> Conversation {
     let (description, parameters) = ("Edits.".to_owned(), json!({ "type": "object" }));
-    let tools = vec![Tool { name: "edit", description, parameters, freeform: true }];
-    let preamble = Preamble { instructions: "Be brief.".into(), tools, cache_key: "k".into() };
+    let tools = vec![Tool { name: "edit".into(), description, parameters, freeform: true }];
+    let preamble = Preamble {
+        instructions: "Be brief.".into(),
+        tools,
+        cache_key: "k".into(),
+        ..Preamble::default()
+    };
     let client = Client::new(provider, "m".into(), Some("low".into())).unwrap();
     let mut conversation = Conversation::new(client, &preamble);
-    conversation.push(Entry::User("go".into()));
+    conversation.push(Entry::user("go"));
     conversation
 }
 

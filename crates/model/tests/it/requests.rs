@@ -1,6 +1,6 @@
 //! What is sent.
 
-use pinfold_config::{Provider, Secret};
+use pinfold_config::{Provider, Secret, Vendor};
 use pinfold_model::{Content, Entry, Image, Reply, ToolResult};
 use pinfold_testkit::model::{Model, Step};
 use serde_json::{Value, json};
@@ -17,9 +17,10 @@ fn results(reply: &Reply, image: Option<Image>) -> Entry {
 }
 
 /// Answers the calls of one reply, and returns the model with both requests in it.
-async fn exchange(step: Step, custom_tools: bool, image: Option<Image>) -> Model {
+async fn exchange(step: Step, is_openai: bool, image: Option<Image>) -> Model {
     let model = Model::start([step]);
-    let mut conversation = conversation(Provider { custom_tools, ..provider(&model.url()) });
+    let vendor = if is_openai { Vendor::OpenAi } else { Vendor::Other };
+    let mut conversation = conversation(Provider { vendor, ..provider(&model.url()) });
     let reply = ask(&mut conversation).await.1.unwrap();
     conversation.push(results(&reply, image));
     // Stands in for the time that a tool takes.
@@ -87,8 +88,8 @@ async fn reasoning_goes_back_sealed_and_the_request_only_grows_at_its_end() {
 
 #[tokio::test]
 async fn only_openai_gets_freeform_tools_and_images_inside_results() {
-    let image = Some(Image { media_type: "image/png", bytes: b"png".to_vec() });
-    let url = "data:image/png;base64,cG5n";
+    let image = Some(Image::from_bytes(b"GIF89a\x01\0\x01\0\0\0".to_vec()).unwrap());
+    let url = "data:image/gif;base64,R0lGODlhAQABAAAA";
 
     let model = exchange(Step::freeform_call("edit", "not json"), true, image.clone()).await;
     assert_eq!(model.requests()[0].list("tools")[0]["type"], "custom");
