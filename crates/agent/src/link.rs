@@ -30,6 +30,11 @@ impl Link {
         let _ = self.events.send(event).await;
     }
 
+    /// As [`Self::emit`], from a thread that is not the runtime's own.
+    pub fn emit_blocking(&self, event: Event) {
+        let _ = self.events.blocking_send(event);
+    }
+
     pub fn new_id(&self) -> ItemId {
         ItemId(self.items.fetch_add(1, Ordering::Relaxed))
     }

@@ -8,6 +8,7 @@ pub use pinfold_executor::Description;
 pub use pinfold_model::{Retry, Usage};
 pub use pinfold_patch::{ChangeKind, FileChange};
 use pinfold_paths::PathUri;
+pub use pinfold_policy::Denial;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +32,8 @@ pub enum Event {
     Retrying(Retry),
     /// An item that takes time has begun. Others only complete.
     ItemStarted(Item),
-    /// A command printed more. This is only the new part.
+    /// A command printed more. This is only the new part, which may end within a line. A flood comes
+    /// with marks where it was cut.
     CommandOutput {
         item: ItemId,
         text: String,
@@ -106,6 +108,8 @@ pub struct CommandRun {
     /// What it printed over all calls. The middle of a long text is left out.
     pub output: String,
     pub status: CommandStatus,
+    /// What the sandbox is known to have denied it.
+    pub denials: Vec<Denial>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

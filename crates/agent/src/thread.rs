@@ -25,6 +25,8 @@ pub struct Setup {
     pub profile: Profile,
     pub allow_login_shell: bool,
     pub approval_policy: ApprovalPolicy,
+    /// Whether the front end shows `Event::CommandOutput`. If not, there is none.
+    pub live_output: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,6 +85,7 @@ impl Thread {
             Arc::clone(&link),
             setup.allow_login_shell,
             setup.approval_policy,
+            setup.live_output,
         );
         let preamble = Preamble {
             instructions: prompt::instructions(&place),

@@ -50,6 +50,10 @@ impl Workspace {
         }
     }
 
+    pub fn executor(&self) -> Arc<dyn Executor> {
+        Arc::clone(&self.executor)
+    }
+
     /// The path that the model means: absolute, or relative to the workspace.
     pub fn path(&self, spelling: &str) -> Result<PathUri> {
         let path = self.place.workspace.join_typed(spelling);

@@ -1,6 +1,7 @@
 //! Checks on what an end that is not trusted answers, be it a helper or another machine.
 
 use base64::prelude::*;
+use pinfold_policy::Denial;
 use pinfold_process::{Excerpt, MAX_EXCERPT_BYTES};
 
 use crate::Wait;
@@ -11,6 +12,12 @@ pub(crate) fn fits(output: &Excerpt, wait: Wait) -> bool {
     let own_tail = output.tail.strip_suffix(&memory_notice()).unwrap_or(&output.tail);
     let most = 3 * wait.max_output_bytes.min(MAX_EXCERPT_BYTES);
     output.head.len() + own_tail.len() <= most
+}
+
+/// Whether these are few and short enough to show.
+pub(crate) fn are_few(denials: &[Denial]) -> bool {
+    let size = |one: &Denial| one.target.len() + one.rule.len() + one.grant.len();
+    denials.len() <= 256 && denials.iter().all(|one| size(one) <= 32 << 10)
 }
 
 /// What the executor adds to a command's output, once, after a kill for memory.

@@ -19,10 +19,40 @@ pub trait Executor: Send + Sync {
     fn describe(&self, profile: &Profile) -> Result<Description>;
 
     /// Starts a command, and collects its output until it ends or the wait is over.
-    fn run(&self, profile: &Profile, command: Command, wait: Wait) -> Result<Progress>;
+    fn run_live(
+        &self,
+        profile: &Profile,
+        command: Command,
+        wait: Wait,
+        live: Live,
+    ) -> Result<Progress>;
+
+    fn run(&self, profile: &Profile, command: Command, wait: Wait) -> Result<Progress> {
+        self.run_live(profile, command, wait, None)
+    }
 
     /// Sends input, which may be empty, to a command that is still running, and collects again.
-    fn resume(&self, session: SessionId, input: &str, wait: Wait) -> Result<Progress>;
+    fn resume_live(
+        &self,
+        session: SessionId,
+        input: &str,
+        wait: Wait,
+        live: Live,
+    ) -> Result<Progress>;
+
+    fn resume(&self, session: SessionId, input: &str, wait: Wait) -> Result<Progress> {
+        self.resume_live(session, input, wait, None)
+    }
+
+    /// Waits as `resume` does, but as an onlooker: the output and the news of the command's end
+    /// stay for `resume`, and `interrupt` does not count this call.
+    fn peek(&self, session: SessionId, wait: Wait) -> Result<Progress>;
+
+    /// The commands that are running, oldest first.
+    fn sessions(&self) -> Result<Vec<RunningCommand>>;
+
+    /// Ends a command's whole process tree. `resume` still gives its last output.
+    fn stop(&self, session: SessionId) -> Result<()>;
 
     /// Ends the whole process tree of each command that a call is waiting on, so that those calls
     /// return. Commands that were left running in the background go on.
@@ -112,12 +142,27 @@ pub struct Wait {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SessionId(pub u32);
 
+/// Gets a command's output while a call waits, in whole characters and at a bounded rate: a flood
+/// comes with marks where it was cut. A call that is over quickly passes it nothing. One that passes
+/// anything goes on to the end of its output. The call's own result is the same without it.
+pub type Live<'a> = Option<&'a dyn Fn(String)>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunningCommand {
+    pub session: SessionId,
+    pub line: String,
+    /// The time since it started.
+    pub age: Duration,
+}
+
 /// What a command did during one call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     /// Its output since the last call.
     pub output: Excerpt,
     pub state: State,
+    /// What the sandbox is known to have denied it.
+    pub denials: Vec<Denial>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,6 +185,9 @@ pub enum Error {
     /// This request failed, for a reason that the model can act on.
     #[error("{0}")]
     Failed(String),
+    /// The policy denies this read or patch. Nothing changed, and `problem` names each denial.
+    #[error("{problem}")]
+    Denied { problem: String, denials: Vec<Denial> },
     /// No sandbox confines this command or input, and for the reason given it is not provably
     /// safe. Nothing ran, and only the user can allow it.
     #[error("{0}")]

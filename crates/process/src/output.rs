@@ -28,17 +28,20 @@ impl fmt::Display for Excerpt {
 }
 
 /// The output that has not been collected yet, without its middle if it is long.
+#[derive(Clone)]
 pub(crate) struct Buffer {
     /// The most that each of `head` and `tail` holds.
     half: usize,
     head: Vec<u8>,
     dropped: u64,
     tail: VecDeque<u8>,
+    /// How many of the newest bytes no glimpse has shown.
+    unseen: u64,
 }
 
 impl Buffer {
     pub(crate) fn new(capacity: usize) -> Self {
-        Self { half: capacity / 2, head: Vec::new(), dropped: 0, tail: VecDeque::new() }
+        Self { half: capacity / 2, head: Vec::new(), dropped: 0, tail: VecDeque::new(), unseen: 0 }
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) {
@@ -48,12 +51,30 @@ impl Buffer {
         let excess = self.tail.len().saturating_sub(self.half);
         self.tail.drain(..excess);
         self.dropped += excess as u64;
+        self.unseen += bytes.len() as u64;
+    }
+
+    pub(crate) fn unseen(&self) -> u64 {
+        self.unseen
+    }
+
+    /// The newest `max_bytes` of what came since the last glimpse. It all stays to be taken.
+    pub(crate) fn glimpse(&mut self, max_bytes: usize, last: bool) -> Excerpt {
+        let count = self.unseen.min(max_bytes.min(self.half) as u64) as usize;
+        let newest = self.head.iter().chain(&self.tail).rev().take(count);
+        let mut newest: Vec<u8> = newest.copied().collect();
+        newest.reverse();
+        let whole = if last { &newest } else { without_unfinished_character(&newest) };
+        let held_back = (count - whole.len()) as u64;
+        let shown = if self.unseen > count as u64 { from_first_character(whole) } else { whole };
+        let bytes_cut = mem::replace(&mut self.unseen, held_back) - held_back - shown.len() as u64;
+        Excerpt { head: String::new(), bytes_cut, tail: text(shown) }
     }
 
     /// Empties the buffer into an excerpt of at most `max_bytes` of output. Unless this is the
     /// `last` one, the start of a character stays behind to meet its end.
     pub(crate) fn take(&mut self, max_bytes: usize, last: bool) -> Excerpt {
-        let Self { half, head: mut kept, dropped, tail } =
+        let Self { half, head: mut kept, dropped, tail, .. } =
             mem::replace(self, Self::new(self.half * 2));
         kept.extend(tail);
         if !last {
@@ -139,6 +160,24 @@ mod tests {
                 collected += &buffer.take(64, false).to_string();
             }
             prop_assert_eq!(collected, printed);
+        }
+
+        #[test]
+        fn glimpses_show_everything_or_count_it_and_take_nothing(
+            printed in "[aé€𝄞]{0,60}", chunk in 1..60usize,
+        ) {
+            let (mut watched, mut plain) = (Buffer::new(64), Buffer::new(64));
+            let mut at = 0;
+            for bytes in printed.as_bytes().chunks(chunk) {
+                [&mut watched, &mut plain].into_iter().for_each(|buffer| buffer.push(bytes));
+                let Excerpt { bytes_cut, tail, .. } = watched.glimpse(24, false);
+                prop_assert!(bytes_cut == 0 || chunk > 21);
+                at += bytes_cut as usize;
+                prop_assert!(tail.len() <= 24 && printed[at..].starts_with(&tail));
+                at += tail.len();
+            }
+            prop_assert_eq!(at, printed.len());
+            prop_assert_eq!(watched.take(64, true), plain.take(64, true));
         }
 
         #[test]

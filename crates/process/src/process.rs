@@ -36,6 +36,22 @@ impl Process {
         self.record.collect(time, max_bytes)
     }
 
+    /// As [`Self::collect`], and meanwhile passes the output to `show` as it comes, at a bounded
+    /// rate. A call that is over within a few milliseconds shows nothing.
+    pub fn collect_live(
+        &self,
+        time: Duration,
+        max_bytes: usize,
+        show: &dyn Fn(String),
+    ) -> (Excerpt, Status) {
+        self.record.collect_live(time, max_bytes, show)
+    }
+
+    /// As [`Self::collect`], but leaves the output to be collected.
+    pub fn peek(&self, time: Duration, max_bytes: usize) -> (Excerpt, Status) {
+        self.record.peek(time, max_bytes)
+    }
+
     pub fn status(&self) -> Status {
         self.record.status()
     }

@@ -1,7 +1,6 @@
 //! `exec_command` and `write_stdin`.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pinfold_executor::{Command, Error, Progress, Result, SessionId, State, Wait};
@@ -9,8 +8,9 @@ use pinfold_shell::{Dialect, analysis};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::command_item::{CommandItem, TIMED_OUT, showing};
 use super::{Answer, Tools};
-use crate::{CommandRun, CommandStatus, Detail, Event, Item, ItemId, approval};
+use crate::approval;
 
 const DEFAULT_WAIT_MS: f64 = 10_000.0;
 const DEFAULT_WAIT_AFTER_INPUT_MS: f64 = 250.0;
@@ -18,8 +18,6 @@ const MAX_WAIT_MS: f64 = 3_600_000.0;
 const DEFAULT_OUTPUT_TOKENS: f64 = 10_000.0;
 const MAX_OUTPUT_TOKENS: f64 = 50_000.0;
 const BYTES_PER_TOKEN: f64 = 4.0;
-/// How much of its start, and of its end, the item of a long-running command keeps.
-const KEPT_OUTPUT_BYTES: usize = 128 * 1024;
 
 /// Numbers are read as floats, because some models write `1000.0`.
 #[derive(Deserialize)]
@@ -44,16 +42,6 @@ pub(super) struct Input {
     chars: String,
     yield_time_ms: Option<f64>,
     max_output_tokens: Option<f64>,
-}
-
-/// The items of the commands that are running in the background.
-#[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<SessionId, (ItemId, CommandRun)>>);
-
-impl Sessions {
-    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, (ItemId, CommandRun)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Start {
@@ -97,77 +85,68 @@ impl Tools {
 
     pub(super) async fn exec_command(&self, command: Command, start: &Start) -> Result<Answer> {
         let wait = wait(start.yield_time_ms.unwrap_or(DEFAULT_WAIT_MS), start.max_output_tokens);
-        let (id, line) = (self.link.new_id(), command.line.clone());
-        let mut run = CommandRun { line, output: String::new(), status: CommandStatus::Running };
-        self.link.emit(Event::ItemStarted(item(id, run.clone()))).await;
-        let began = Instant::now();
-        let call = self.workspace.call(&self.link, move |e, profile| e.run(profile, command, wait));
-        match call.await.map_err(|error| approval::settle(error, self.approval_policy)) {
-            Ok(progress) => Ok(self.report(id, run, progress, began).await),
+        let mut item = CommandItem::start(command.line.clone(), self.live_output, &self.link).await;
+        let (began, audience, link) = (Instant::now(), item.audience(), Arc::clone(&self.link));
+        let call = self.workspace.call(&self.link, move |executor, profile| {
+            showing(audience, &link, |live| executor.run_live(profile, command, wait, live))
+        });
+        let (progress, was_shown) = match call.await {
+            Ok(outcome) => outcome,
             Err(error) => {
-                run.status = CommandStatus::Failed(error.to_string());
-                self.link.emit(Event::ItemCompleted(item(id, run))).await;
-                Err(error)
+                let error = approval::settle(error, self.approval_policy);
+                item.fail(&error, &self.link).await;
+                return Err(error);
             }
+        };
+        let answer = self.result(&progress, began);
+        item.advance(&progress, was_shown, &self.link).await;
+        if let State::Running(session) = progress.state {
+            self.background.watch(session, item, self.workspace.executor(), Arc::clone(&self.link));
         }
+        Ok(answer)
     }
 
     pub(super) async fn write_stdin(&self, input: &Input) -> Result<Answer> {
         let (session, chars) = (input.session_id, input.chars.clone());
-        let (id, run) = self.sessions.lock().get(&session).cloned().ok_or_else(|| {
+        let item = self.background.item(session).ok_or_else(|| {
             let what = format!("no command is running with session ID {}", session.0);
             Error::Failed(what + ". Start one with exec_command")
         })?;
+        let mut item = item.lock().await;
         let default = if chars.is_empty() { DEFAULT_WAIT_MS } else { DEFAULT_WAIT_AFTER_INPUT_MS };
         let wait = wait(input.yield_time_ms.unwrap_or(default), input.max_output_tokens);
-        let began = Instant::now();
-        let call = self.workspace.call(&self.link, move |e, _| e.resume(session, &chars, wait));
-        let progress = call.await.map_err(|error| approval::settle(error, self.approval_policy))?;
-        self.sessions.lock().remove(&session);
-        Ok(self.report(id, run, progress, began).await)
+        let (began, audience, link) = (Instant::now(), item.audience(), Arc::clone(&self.link));
+        let call = self.workspace.call(&self.link, move |executor, _| {
+            showing(audience, &link, |live| executor.resume_live(session, &chars, wait, live))
+        });
+        let (progress, was_shown) =
+            call.await.map_err(|error| approval::settle(error, self.approval_policy))?;
+        let answer = self.result(&progress, began);
+        item.advance(&progress, was_shown, &self.link).await;
+        if !matches!(progress.state, State::Running(_)) {
+            self.background.forget(session);
+        }
+        Ok(answer)
     }
 
-    /// Tells the front end and the model what a command did during one call.
-    async fn report(
-        &self,
-        id: ItemId,
-        mut run: CommandRun,
-        now: Progress,
-        began: Instant,
-    ) -> Answer {
-        let (seconds, output) = (began.elapsed().as_secs_f64(), now.output.to_string());
-        append_bounded(&mut run.output, &output);
-        let (mut status, event) = match now.state {
-            State::Running(session) => {
-                self.sessions.lock().insert(session, (id, run.clone()));
-                let status = format!("Process running with session ID {}", session.0);
-                (status, Event::ItemUpdated(item(id, run)))
-            }
-            State::Ended(exit) => {
-                run.status = CommandStatus::Exited(exit.shell_code());
-                let status = format!("Process exited with code {}", exit.shell_code());
-                (status, Event::ItemCompleted(item(id, run)))
-            }
-            State::TimedOut => {
-                let reason = "timed out: it passed the sandbox's time limit, and was ended";
-                run.status = CommandStatus::Failed(reason.to_owned());
-                (format!("Process {reason}"), Event::ItemCompleted(item(id, run)))
-            }
+    /// Tells the model what a command did during one call.
+    fn result(&self, now: &Progress, began: Instant) -> Answer {
+        let mut status = match now.state {
+            State::Running(session) => format!("Process running with session ID {}", session.0),
+            State::Ended(exit) => format!("Process exited with code {}", exit.shell_code()),
+            State::TimedOut => format!("Process {TIMED_OUT}"),
         };
         if self.link.is_interrupted() {
             status += "\nThe user interrupted this call";
         }
-        let text = format!("Wall time: {seconds:.4} seconds\n{status}\nOutput:\n{output}");
-        if !output.is_empty() {
-            self.link.emit(Event::CommandOutput { item: id, text: output }).await;
+        let (seconds, output) = (began.elapsed().as_secs_f64(), &now.output);
+        let mut text = format!("Wall time: {seconds:.4} seconds\n{status}\nOutput:\n{output}");
+        for denial in &now.denials {
+            text += if text.ends_with('\n') { "" } else { "\n" };
+            text += &denial.to_string().replace('\n', r"\n");
         }
-        self.link.emit(event).await;
         text.into()
     }
-}
-
-fn item(id: ItemId, run: CommandRun) -> Item {
-    Item { id, detail: Detail::Command(run) }
 }
 
 fn wait(milliseconds: f64, tokens: Option<f64>) -> Wait {
@@ -178,28 +157,9 @@ fn wait(milliseconds: f64, tokens: Option<f64>) -> Wait {
     }
 }
 
-fn append_bounded(all: &mut String, more: &str) {
-    *all += more;
-    if all.len() > 2 * KEPT_OUTPUT_BYTES {
-        let head = all.floor_char_boundary(KEPT_OUTPUT_BYTES);
-        let tail = all.ceil_char_boundary(all.len() - KEPT_OUTPUT_BYTES / 2);
-        all.replace_range(head..tail, "\n[... output cut ...]\n");
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_long_session_keeps_its_start_its_end_and_one_mark() {
-        let mut all = "start".to_owned();
-        (0..100).for_each(|_| append_bounded(&mut all, &"€".repeat(10_000)));
-        append_bounded(&mut all, "end");
-        assert!(all.len() <= 2 * KEPT_OUTPUT_BYTES);
-        assert!(all.starts_with("start") && all.ends_with("end"));
-        assert_eq!(all.matches("output cut").count(), 1);
-    }
 
     #[test]
     fn wild_numbers_are_brought_into_range() {

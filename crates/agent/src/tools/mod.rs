@@ -1,6 +1,8 @@
 //! The five tools. Each call gets a result, whatever happens to it.
 
+mod background;
 mod command;
+mod command_item;
 mod files;
 mod offer;
 mod plan;
@@ -25,7 +27,8 @@ pub(crate) struct Tools {
     link: Arc<Link>,
     allow_login_shell: bool,
     approval_policy: ApprovalPolicy,
-    sessions: command::Sessions,
+    live_output: bool,
+    background: background::Background,
     plan: plan::Current,
 }
 
@@ -56,9 +59,10 @@ impl Tools {
         link: Arc<Link>,
         allow_login_shell: bool,
         approval_policy: ApprovalPolicy,
+        live_output: bool,
     ) -> Self {
-        let (sessions, plan) = Default::default();
-        Self { workspace, link, allow_login_shell, approval_policy, sessions, plan }
+        let (background, plan) = Default::default();
+        Self { workspace, link, allow_login_shell, approval_policy, live_output, background, plan }
     }
 
     /// Carries out one reply's calls in order, with neighbours that only read side by side.

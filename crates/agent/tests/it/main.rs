@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use pinfold_agent::{Busy, Description, Event, FileChange, Outcome, Request, Setup, Thread};
 use pinfold_config::{ApprovalPolicy, Provider, WireApi};
-use pinfold_executor::{Command, Error, Executor, Progress, Result, SessionId, State, Wait};
+use pinfold_executor::{
+    Command, Error, Executor, Live, Progress, Result, RunningCommand, SessionId, State, Wait,
+};
 use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::{Platform, Profile};
 use pinfold_process::{Excerpt, Exit};
@@ -45,7 +47,7 @@ impl Executor for Recorder {
         })
     }
 
-    fn run(&self, _: &Profile, command: Command, _: Wait) -> Result<Progress> {
+    fn run_live(&self, _: &Profile, command: Command, _: Wait, _: Live) -> Result<Progress> {
         if self.unenforced {
             return Err(Error::NeedsApproval("it has a loop".into()));
         }
@@ -58,10 +60,22 @@ impl Executor for Recorder {
         self.record(format!("end {name}"));
         let output =
             Excerpt { head: format!("{name} in {}", command.folder), ..Excerpt::default() };
-        Ok(Progress { output, state: State::Ended(Exit::Code(0)) })
+        Ok(Progress { output, state: State::Ended(Exit::Code(0)), denials: Vec::new() })
     }
 
-    fn resume(&self, _: SessionId, _: &str, _: Wait) -> Result<Progress> {
+    fn resume_live(&self, session: SessionId, _: &str, wait: Wait, _: Live) -> Result<Progress> {
+        self.peek(session, wait)
+    }
+
+    fn sessions(&self) -> Result<Vec<RunningCommand>> {
+        Ok(Vec::new())
+    }
+
+    fn stop(&self, _: SessionId) -> Result<()> {
+        Err(Error::Failed("no session".into()))
+    }
+
+    fn peek(&self, _: SessionId, _: Wait) -> Result<Progress> {
         Err(Error::Failed("no session".into()))
     }
 
@@ -119,6 +133,7 @@ impl Fixture {
             profile: Profile::default(),
             allow_login_shell: false,
             approval_policy: ApprovalPolicy::Never,
+            live_output: true,
         };
         let (thread, events) = Thread::start(setup).await.unwrap();
         let fixture = Self { model, recorder, thread, events };

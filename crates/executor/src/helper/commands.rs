@@ -10,8 +10,9 @@ use pinfold_shell::{Invocation, LAUNCH_PATH};
 
 use super::Answer;
 use super::protocol::{Job, Reply, Response};
-use crate::{SessionId, Wait, lock};
+use crate::{Live, SessionId, Wait, lock};
 
+const ENDED: &str = "the command has already ended";
 const NO_TERMINAL: &str = "this command has no terminal, so its stdin is closed and it takes only \
     Ctrl-C (\\u0003). To type into a program, start it with tty set to true (on Windows, that takes \
     build 17763 or later)";
@@ -23,7 +24,7 @@ pub(super) struct Commands(Arc<Mutex<HashMap<SessionId, Process>>>);
 impl Commands {
     /// Spawns before it returns, so that a `Cancel` right behind finds the command, and so that
     /// the command's parent is the thread that lasts as long as the helper.
-    pub(super) fn run(&mut self, session: SessionId, job: Job, wait: Wait) -> Answer {
+    pub(super) fn run(&mut self, session: SessionId, job: Job, wait: Wait, live: bool) -> Answer {
         let started =
             job.shell.invocation(&job.line, job.login, &job.folder).and_then(|invocation| {
                 let process = launch(&job, invocation).and_then(|launch| Process::spawn(&launch));
@@ -32,19 +33,35 @@ impl Commands {
         match started {
             Ok(process) => {
                 lock(&self.0).insert(session, process);
-                self.resume(session, String::new(), wait)
+                self.resume(session, String::new(), wait, live)
             }
             Err(problem) => Answer::Now(Err(problem)),
         }
     }
 
-    pub(super) fn resume(&self, session: SessionId, input: String, wait: Wait) -> Answer {
+    pub(super) fn resume(
+        &self,
+        session: SessionId,
+        input: String,
+        wait: Wait,
+        live: bool,
+    ) -> Answer {
         let commands = self.clone();
-        Answer::later(move || commands.converse(session, &input, wait))
+        Answer::with_notes(move |note| {
+            commands.converse(session, &input, wait, live.then_some(note))
+        })
     }
 
-    fn converse(&self, session: SessionId, input: &str, wait: Wait) -> Reply {
-        let process = self.find(session).ok_or("the command has already ended")?;
+    pub(super) fn peek(&self, session: SessionId, wait: Wait) -> Answer {
+        let process = self.find(session);
+        Answer::later(move || {
+            let (output, status) = process.ok_or(ENDED)?.peek(wait.time, wait.max_output_bytes);
+            Ok(Response::Progress(output, status))
+        })
+    }
+
+    fn converse(&self, session: SessionId, input: &str, wait: Wait, live: Live) -> Reply {
+        let process = self.find(session).ok_or(ENDED)?;
         // If it ended in the meantime, its last output says more than an error would.
         if !input.is_empty()
             && let Err(cause) = process.write(input)
@@ -55,7 +72,10 @@ impl Commands {
                 _ => format!("cannot type into the command: {cause}"),
             });
         }
-        let (output, status) = process.collect(wait.time, wait.max_output_bytes);
+        let (output, status) = match live {
+            Some(show) => process.collect_live(wait.time, wait.max_output_bytes, show),
+            None => process.collect(wait.time, wait.max_output_bytes),
+        };
         if status != Status::Running {
             lock(&self.0).remove(&session);
         }

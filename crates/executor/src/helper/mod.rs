@@ -26,8 +26,11 @@ pub fn helper_main() -> ExitCode {
     }
     let mut commands = Commands::default();
     let fault = wire::serve(io::stdin().lock(), io::stdout(), |request| match request {
-        Request::Run { session, job, wait } => commands.run(session, job, wait),
-        Request::Resume { session, input, wait } => commands.resume(session, input, wait),
+        Request::Run { session, job, wait, live } => commands.run(session, job, wait, live),
+        Request::Resume { session, input, wait, live } => {
+            commands.resume(session, input, wait, live)
+        }
+        Request::Peek { session, wait } => commands.peek(session, wait),
         Request::Cancel { session } => commands.cancel(session),
         Request::ForgetIfEnded { session } => whether(commands.forget_if_ended(session)),
         Request::AnyAlive => whether(pinfold_process::any_alive()),

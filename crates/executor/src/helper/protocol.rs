@@ -20,10 +20,17 @@ pub(crate) enum Request {
         session: SessionId,
         job: Job,
         wait: Wait,
+        /// Whether to send the output ahead, in notes.
+        live: bool,
     },
     Resume {
         session: SessionId,
         input: String,
+        wait: Wait,
+        live: bool,
+    },
+    Peek {
+        session: SessionId,
         wait: Wait,
     },
     /// Ends a command's tree.

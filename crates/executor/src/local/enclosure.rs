@@ -15,7 +15,7 @@ use super::shells;
 use super::unenforced;
 use crate::helper::protocol::{MAX_FILE_BYTES, Reply, Request, Response};
 use crate::wire::{Client, Fault, Pending, too_large};
-use crate::{Error, HELPER_ARGUMENT, Result, SessionId, Wait, checks, lock};
+use crate::{Error, HELPER_ARGUMENT, Live, Result, SessionId, Wait, checks, lock};
 
 /// How late an answer may be before the helper counts as stopped.
 const GRACE: Duration = Duration::from_secs(10);
@@ -82,15 +82,26 @@ impl Enclosure {
         &self,
         request: &Request,
         wait: Wait,
+        live: Live,
         once_sent: impl FnOnce(),
     ) -> Result<(Excerpt, Status)> {
         let pending = self.send(request)?;
         once_sent();
-        self.accept(pending, wait.time.saturating_add(GRACE), |response| match response {
+        self.accept(pending, wait.time.saturating_add(GRACE), live, |response| match response {
             Response::Progress(mut output, status) if checks::fits(&output, wait) => {
                 if self.has_killed_for_memory() {
                     output.tail.push_str(&checks::memory_notice());
                 }
+                Some((output, status))
+            }
+            _ => None,
+        })
+    }
+
+    pub(super) fn peek(&self, session: SessionId, wait: Wait) -> Result<(Excerpt, Status)> {
+        let patience = wait.time.saturating_add(GRACE);
+        self.call(&Request::Peek { session, wait }, patience, |response| match response {
+            Response::Progress(output, status) if checks::fits(&output, wait) => {
                 Some((output, status))
             }
             _ => None,
@@ -150,7 +161,7 @@ impl Enclosure {
         patience: Duration,
         check: impl FnOnce(Response) -> Option<T>,
     ) -> Result<T> {
-        self.accept(self.send(request)?, patience, check)
+        self.accept(self.send(request)?, patience, None, check)
     }
 
     fn send(&self, request: &Request) -> Result<Pending<'_, Reply>> {
@@ -164,9 +175,10 @@ impl Enclosure {
         &self,
         pending: Pending<'_, Reply>,
         patience: Duration,
+        live: Live,
         check: impl FnOnce(Response) -> Option<T>,
     ) -> Result<T> {
-        let reply = pending.wait(patience).map_err(|fault| self.give_up(fault))?;
+        let reply = pending.wait_live(patience, live).map_err(|fault| self.give_up(fault))?;
         check(reply.map_err(Error::Failed)?).ok_or_else(|| self.give_up(Fault::Garbled))
     }
 

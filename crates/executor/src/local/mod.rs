@@ -1,6 +1,7 @@
 //! The executor for this machine.
 
 mod aliases;
+mod denials;
 mod enclosure;
 mod network;
 mod pool;
@@ -28,8 +29,8 @@ use self::pool::Pool;
 use self::sessions::Sessions;
 use crate::helper::protocol::{Job, Request};
 use crate::{
-    Command, Description, Error, Executor, Held, HeldId, Progress, Result, SessionId, State, Wait,
-    lock,
+    Command, Description, Error, Executor, Held, HeldId, Live, Progress, Result, RunningCommand,
+    SessionId, State, Wait, lock,
 };
 
 /// Nobody is there to page through output or to see its colours.
@@ -118,7 +119,13 @@ impl Executor for LocalExecutor {
         })
     }
 
-    fn run(&self, profile: &Profile, command: Command, wait: Wait) -> Result<Progress> {
+    fn run_live(
+        &self,
+        profile: &Profile,
+        command: Command,
+        wait: Wait,
+        live: Live,
+    ) -> Result<Progress> {
         let began = self.sessions.now();
         command.folder.to_native().map_err(|foreign| Error::Failed(foreign.to_string()))?;
         let aliases = self.aliases();
@@ -159,9 +166,9 @@ impl Executor for LocalExecutor {
             variables,
             aliases,
         };
-        let session = self.sessions.open(enclosure)?;
-        let progress =
-            self.sessions.call(session, &Request::Run { session, job, wait }, wait, began);
+        let session = self.sessions.open(enclosure, &job)?;
+        let request = Request::Run { session, job, wait, live: live.is_some() };
+        let progress = self.sessions.call(session, &request, wait, began, live);
         let mut progress = progress.inspect_err(|_| self.sessions.close(session))?;
         if matches!(progress.state, State::Ended(exit) if exit.shell_code() != 0) {
             progress.output.head.insert_str(0, &note);
@@ -169,9 +176,28 @@ impl Executor for LocalExecutor {
         Ok(progress)
     }
 
-    fn resume(&self, session: SessionId, input: &str, wait: Wait) -> Result<Progress> {
-        let request = Request::Resume { session, input: input.to_owned(), wait };
-        self.sessions.call(session, &request, wait, self.sessions.now())
+    fn resume_live(
+        &self,
+        session: SessionId,
+        input: &str,
+        wait: Wait,
+        live: Live,
+    ) -> Result<Progress> {
+        let request =
+            Request::Resume { session, input: input.to_owned(), wait, live: live.is_some() };
+        self.sessions.call(session, &request, wait, self.sessions.now(), live)
+    }
+
+    fn peek(&self, session: SessionId, wait: Wait) -> Result<Progress> {
+        self.sessions.peek(session, wait)
+    }
+
+    fn sessions(&self) -> Result<Vec<RunningCommand>> {
+        Ok(self.sessions.running())
+    }
+
+    fn stop(&self, session: SessionId) -> Result<()> {
+        self.sessions.stop(session)
     }
 
     fn interrupt(&self) -> Result<()> {
@@ -180,7 +206,9 @@ impl Executor for LocalExecutor {
     }
 
     fn read_file(&self, profile: &Profile, path: &PathUri, max_bytes: u64) -> Result<Vec<u8>> {
-        self.enclosure(profile)?.read_file(path, max_bytes)
+        let enclosure = self.enclosure(profile)?;
+        let read = enclosure.read_file(path, max_bytes);
+        read.map_err(|error| denials::of_read(error, enclosure.policy(), path))
     }
 
     fn apply_patch(
@@ -189,7 +217,9 @@ impl Executor for LocalExecutor {
         folder: &PathUri,
         patch: &str,
     ) -> Result<Vec<FileChange>> {
-        self.enclosure(profile)?.apply_patch(folder, patch)
+        let enclosure = self.enclosure(profile)?;
+        let applied = enclosure.apply_patch(folder, patch);
+        applied.map_err(|error| denials::of_patch(error, enclosure.policy(), folder, patch))
     }
 
     fn set_network(&self, profile: &Profile) -> Result<()> {

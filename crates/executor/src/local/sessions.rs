@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use pinfold_process::Status;
+use pinfold_policy::Denial;
+use pinfold_process::{Excerpt, Status};
 
+use super::denials::Inquiry;
 use super::enclosure::Enclosure;
-use crate::helper::protocol::Request;
-use crate::{Error, Progress, Result, SessionId, State, Wait, lock};
+use crate::helper::protocol::{Job, Request};
+use crate::{Error, Live, Progress, Result, RunningCommand, SessionId, State, Wait, lock};
 
 const MAX_SESSIONS: usize = 64;
+const GLANCE: Wait = Wait { time: Duration::ZERO, max_output_bytes: 0 };
 
 #[derive(Default)]
 pub(super) struct Sessions(Mutex<Table>);
@@ -24,6 +28,8 @@ struct Table {
 struct Session {
     enclosure: Arc<Enclosure>,
     waiting_calls: usize,
+    started: Instant,
+    inquiry: Arc<Inquiry>,
 }
 
 /// The number of interrupts so far. With it, one that comes while a call is still starting its
@@ -36,7 +42,7 @@ impl Sessions {
         lock(&self.0).now
     }
 
-    pub(super) fn open(&self, enclosure: Arc<Enclosure>) -> Result<SessionId> {
+    pub(super) fn open(&self, enclosure: Arc<Enclosure>, job: &Job) -> Result<SessionId> {
         if lock(&self.0).open.len() >= MAX_SESSIONS {
             self.forget_ended(1);
         }
@@ -50,7 +56,8 @@ impl Sessions {
         }
         table.last_id += 1;
         let id = SessionId(table.last_id);
-        table.open.insert(id, Session { enclosure, waiting_calls: 0 });
+        let (started, inquiry) = (Instant::now(), Arc::new(Inquiry::new(job)));
+        table.open.insert(id, Session { enclosure, waiting_calls: 0, started, inquiry });
         Ok(id)
     }
 
@@ -67,27 +74,45 @@ impl Sessions {
         request: &Request,
         wait: Wait,
         began: Moment,
+        live: Live,
     ) -> Result<Progress> {
-        let enclosure = self.update(id, |session| session.waiting_calls += 1).ok_or_else(|| {
-            Error::Failed(format!("there is no session {}; its command may have ended", id.0))
-        })?;
-        let progress = enclosure.progress(request, wait, || {
+        let (enclosure, inquiry) = self.update(id, |session| session.waiting_calls += 1)?;
+        let progress = enclosure.progress(request, wait, live, || {
             if self.now() != began {
                 enclosure.cancel(id);
             }
         });
-        self.update(id, |session| session.waiting_calls -= 1);
+        _ = self.update(id, |session| session.waiting_calls -= 1);
         if progress.as_ref().map_or(enclosure.is_broken(), |(_, status)| *status != Status::Running)
         {
             self.close(id);
         }
         let (output, status) = progress?;
-        let state = match status {
-            Status::Running => State::Running(id),
-            Status::Ended(exit) => State::Ended(exit),
-            Status::TimedOut => State::TimedOut,
+        let denials = inquiry.hear(&output, status, &enclosure);
+        Ok(progress_of(id, output, status, denials))
+    }
+
+    pub(super) fn peek(&self, id: SessionId, wait: Wait) -> Result<Progress> {
+        let (enclosure, inquiry) = self.update(id, |_| {})?;
+        let (output, status) = enclosure.peek(id, wait)?;
+        let denials = inquiry.hear(&output, status, &enclosure);
+        Ok(progress_of(id, output, status, denials))
+    }
+
+    pub(super) fn running(&self) -> Vec<RunningCommand> {
+        let describe = |(&id, session): (&SessionId, &Session)| {
+            let (line, age) = (session.inquiry.line.clone(), session.started.elapsed());
+            (RunningCommand { session: id, line, age }, Arc::clone(&session.enclosure))
         };
-        Ok(Progress { output, state })
+        let open: Vec<_> = lock(&self.0).open.iter().map(describe).collect();
+        let running = open.into_iter().filter(|(command, enclosure)| {
+            matches!(enclosure.peek(command.session, GLANCE), Ok((_, Status::Running)))
+        });
+        running.map(|(command, _)| command).collect()
+    }
+
+    pub(super) fn stop(&self, id: SessionId) -> Result<()> {
+        self.update(id, |_| {}).map(|(enclosure, _)| enclosure.cancel(id))
     }
 
     pub(super) fn interrupt(&self) {
@@ -109,11 +134,17 @@ impl Sessions {
         format!("send Ctrl-C (\\u0003) to one of the sessions {}", ids.join(", "))
     }
 
-    fn update(&self, id: SessionId, change: impl FnOnce(&mut Session)) -> Option<Arc<Enclosure>> {
+    fn update(
+        &self,
+        id: SessionId,
+        change: impl FnOnce(&mut Session),
+    ) -> Result<(Arc<Enclosure>, Arc<Inquiry>)> {
         let mut table = lock(&self.0);
-        let session = table.open.get_mut(&id)?;
+        let session = table.open.get_mut(&id).ok_or_else(|| {
+            Error::Failed(format!("there is no session {}; its command may have ended", id.0))
+        })?;
         change(session);
-        Some(Arc::clone(&session.enclosure))
+        Ok((Arc::clone(&session.enclosure), Arc::clone(&session.inquiry)))
     }
 
     fn select(&self, pick: impl Fn(&Session) -> bool) -> Vec<(SessionId, Arc<Enclosure>)> {
@@ -121,4 +152,13 @@ impl Sessions {
         let picked = table.open.iter().filter(|(_, session)| pick(session));
         picked.map(|(id, session)| (*id, Arc::clone(&session.enclosure))).collect()
     }
+}
+
+fn progress_of(id: SessionId, output: Excerpt, status: Status, denials: Vec<Denial>) -> Progress {
+    let state = match status {
+        Status::Running => State::Running(id),
+        Status::Ended(exit) => State::Ended(exit),
+        Status::TimedOut => State::TimedOut,
+    };
+    Progress { output, state, denials }
 }

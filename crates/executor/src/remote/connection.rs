@@ -12,7 +12,7 @@ use super::no_thread;
 use super::protocol::{Opening, Request, Response, VERSION, mismatch};
 use super::transport::Transport;
 use crate::wire::{Client, Fault, too_large};
-use crate::{Error, Result, lock};
+use crate::{Error, Live, Result, checks, lock};
 
 /// Long enough to type a password.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(60);
@@ -78,11 +78,26 @@ impl Connection {
         time: Duration,
         check: impl FnOnce(Response) -> Option<T>,
     ) -> Result<T> {
+        self.call_live(request, time, None, check)
+    }
+
+    /// As [`Self::call`], passing on the notes that come ahead of the answer.
+    pub(super) fn call_live<T>(
+        &self,
+        request: &Request,
+        time: Duration,
+        live: Live,
+        check: impl FnOnce(Response) -> Option<T>,
+    ) -> Result<T> {
         let pending = self.client.send(request).ok_or_else(too_large)?;
-        let answer = pending.wait(time.saturating_add(self.silence_limit));
+        let answer = pending.wait_live(time.saturating_add(self.silence_limit), live);
         let response = answer.map_err(|fault| self.lose(fault))?.map_err(|error| match error {
             Error::Refused(text) => Error::Refused(bounded(text)),
             Error::Failed(text) => Error::Failed(bounded(text)),
+            Error::Denied { problem, denials } if checks::are_few(&denials) => {
+                Error::Denied { problem: bounded(problem), denials }
+            }
+            Error::Denied { .. } => self.lose(Fault::Garbled),
             Error::NeedsApproval(text) => Error::NeedsApproval(bounded(text)),
             Error::Lost(text) => Error::Lost(bounded(text)),
         })?;

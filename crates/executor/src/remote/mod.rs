@@ -20,8 +20,8 @@ use self::protocol::{Request, Response};
 pub use self::server::{Opened, serve_executor};
 pub use self::transport::transport_command;
 use crate::{
-    Command, Description, Error, Executor, Held, HeldId, Progress, Result, SessionId, State, Wait,
-    checks,
+    Command, Description, Error, Executor, Held, HeldId, Live, Progress, Result, RunningCommand,
+    SessionId, State, Wait, checks,
 };
 
 /// The most that a shell's or a backend's name may take.
@@ -40,11 +40,18 @@ impl RemoteExecutor {
         Ok((Self { connection }, warnings))
     }
 
-    fn progress(&self, request: &Request, wait: Wait, of: Option<SessionId>) -> Result<Progress> {
-        self.connection.call(request, wait.time, |response| {
+    fn progress(
+        &self,
+        request: &Request,
+        wait: Wait,
+        of: Option<SessionId>,
+        live: Live,
+    ) -> Result<Progress> {
+        self.connection.call_live(request, wait.time, live, |response| {
             let Response::Progress(progress) = response else { return None };
             let is_other = matches!((progress.state, of), (State::Running(a), Some(b)) if a != b);
-            (checks::fits(&progress.output, wait) && !is_other).then_some(progress)
+            let fits = checks::fits(&progress.output, wait) && checks::are_few(&progress.denials);
+            (fits && !is_other).then_some(progress)
         })
     }
 
@@ -81,13 +88,44 @@ impl Executor for RemoteExecutor {
         })
     }
 
-    fn run(&self, profile: &Profile, command: Command, wait: Wait) -> Result<Progress> {
-        self.progress(&Request::Run { profile: profile.clone(), command, wait }, wait, None)
+    fn run_live(
+        &self,
+        profile: &Profile,
+        command: Command,
+        wait: Wait,
+        live: Live,
+    ) -> Result<Progress> {
+        let request =
+            Request::Run { profile: profile.clone(), command, wait, live: live.is_some() };
+        self.progress(&request, wait, None, live)
     }
 
-    fn resume(&self, session: SessionId, input: &str, wait: Wait) -> Result<Progress> {
-        let request = Request::Resume { session, input: input.to_owned(), wait };
-        self.progress(&request, wait, Some(session))
+    fn resume_live(
+        &self,
+        session: SessionId,
+        input: &str,
+        wait: Wait,
+        live: Live,
+    ) -> Result<Progress> {
+        let request =
+            Request::Resume { session, input: input.to_owned(), wait, live: live.is_some() };
+        self.progress(&request, wait, Some(session), live)
+    }
+
+    fn peek(&self, session: SessionId, wait: Wait) -> Result<Progress> {
+        self.progress(&Request::Peek { session, wait }, wait, Some(session), None)
+    }
+
+    fn sessions(&self) -> Result<Vec<RunningCommand>> {
+        self.connection.call(&Request::Sessions, Duration::ZERO, |response| match response {
+            Response::Sessions(running) => Some(running),
+            _ => None,
+        })
+    }
+
+    fn stop(&self, session: SessionId) -> Result<()> {
+        let done = |response| matches!(response, Response::Done).then_some(());
+        self.connection.call(&Request::Stop { session }, Duration::ZERO, done)
     }
 
     fn interrupt(&self) -> Result<()> {

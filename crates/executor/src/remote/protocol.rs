@@ -7,7 +7,7 @@ use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Description, Held, HeldId, Progress, SessionId, Wait};
+use crate::{Command, Description, Held, HeldId, Progress, RunningCommand, SessionId, Wait};
 
 /// Goes up with any change to the messages or to the types in them. `Hello`, and the error that
 /// answers it, never change their form, so that any two versions can tell that they differ.
@@ -47,11 +47,24 @@ pub(super) enum Request {
         profile: Profile,
         command: Command,
         wait: Wait,
+        /// Whether to send the output ahead, in notes.
+        #[serde(default)]
+        live: bool,
     },
     Resume {
         session: SessionId,
         input: String,
         wait: Wait,
+        #[serde(default)]
+        live: bool,
+    },
+    Peek {
+        session: SessionId,
+        wait: Wait,
+    },
+    Sessions,
+    Stop {
+        session: SessionId,
     },
     Interrupt,
     ReadFile {
@@ -89,6 +102,7 @@ pub(super) enum Response {
     Done,
     Description(Box<Description>),
     Progress(Progress),
+    Sessions(Vec<RunningCommand>),
     /// In Base64.
     File(String),
     Patched(Vec<FileChange>),

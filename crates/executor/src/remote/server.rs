@@ -82,7 +82,12 @@ fn wind_down(shared: Arc<Shared>, alive: &Receiver<()>) {
     let (deadline, remaining) = (Instant::now() + CLOSING_TIME, Arc::downgrade(&shared));
     drop(shared);
     while Instant::now() < deadline {
-        remaining.upgrade().inspect(|shared| _ = shared.executor.interrupt());
+        if let Some(Shared { executor, .. }) = remaining.upgrade().as_deref() {
+            _ = executor.interrupt();
+            // A call that only peeks returns when its command ends.
+            let running = executor.sessions().unwrap_or_default();
+            running.iter().for_each(|command| _ = executor.stop(command.session));
+        }
         if alive.recv_timeout(INTERRUPT_AGAIN_AFTER) != Err(RecvTimeoutError::Timeout) {
             return;
         }
@@ -118,7 +123,7 @@ impl<F: FnMut(Option<&str>) -> std::result::Result<Opened, String>> Server<F> {
             (request, _, Some(shared)) => {
                 let closing = || Error::Lost("the exec-server is closing".to_owned());
                 let shared = shared.upgrade().ok_or_else(closing)?;
-                return Ok(Answer::later(move || call(&*shared.executor, request)));
+                return Ok(Answer::with_notes(move |note| call(&*shared.executor, request, note)));
             }
             _ => return Err(out_of_order()),
         };
@@ -137,17 +142,23 @@ impl<F: FnMut(Option<&str>) -> std::result::Result<Opened, String>> Server<F> {
     }
 }
 
-fn call(executor: &dyn Executor, request: Request) -> Result<Response> {
+fn call(executor: &dyn Executor, request: Request, note: &dyn Fn(String)) -> Result<Response> {
     Ok(match request {
         Request::Describe { profile } => {
             Response::Description(Box::new(executor.describe(native(&profile)?)?))
         }
-        Request::Run { profile, command, wait } => {
-            Response::Progress(executor.run(native(&profile)?, command, wait)?)
+        Request::Run { profile, command, wait, live } => Response::Progress(executor.run_live(
+            native(&profile)?,
+            command,
+            wait,
+            live.then_some(note),
+        )?),
+        Request::Resume { session, input, wait, live } => {
+            Response::Progress(executor.resume_live(session, &input, wait, live.then_some(note))?)
         }
-        Request::Resume { session, input, wait } => {
-            Response::Progress(executor.resume(session, &input, wait)?)
-        }
+        Request::Peek { session, wait } => Response::Progress(executor.peek(session, wait)?),
+        Request::Sessions => Response::Sessions(executor.sessions()?),
+        Request::Stop { session } => executor.stop(session).map(|()| Response::Done)?,
         Request::Interrupt => executor.interrupt().map(|()| Response::Done)?,
         Request::ReadFile { profile, path, max_bytes } => {
             let bytes = executor.read_file(native(&profile)?, &path, max_bytes)?;

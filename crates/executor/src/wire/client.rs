@@ -5,17 +5,21 @@ use std::io::{self, BufReader, Read, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Fault, frame};
-use crate::lock;
+use super::Fault;
+use super::frame::{self, AnswerOrNote};
+use crate::{Live, lock};
 
 /// A second look for an answer. After this process was suspended, the clock has run on while the
 /// answer sat unread.
 const SECOND_LOOK: Duration = Duration::from_millis(500);
+const MAX_NOTE_BYTES: usize = 64 << 10;
+/// A caller that is this far behind misses notes.
+const MAX_QUEUED_NOTES: usize = 256;
 
 /// Gets answers of type `A`. The first fault fails every call, open or later.
 pub(crate) struct Client<A> {
@@ -26,17 +30,45 @@ pub(crate) struct Client<A> {
 
 struct Calls<A> {
     last_id: u64,
-    open: HashMap<u64, Sender<Result<A, Fault>>>,
+    open: HashMap<u64, Caller<A>>,
     /// The queue of the thread that writes. It holds at most the open calls' requests.
     outbox: Result<Sender<Vec<u8>>, Fault>,
 }
 
+struct Caller<A> {
+    inbox: Sender<Delivery<A>>,
+    /// Each queued note holds one reference.
+    queued: Arc<()>,
+}
+
+enum Delivery<A> {
+    Note { text: String, _queued: Arc<()> },
+    Answer(Result<A, Fault>),
+}
+
 impl<A> Calls<A> {
+    fn deliver(&mut self, AnswerOrNote { id, body, note }: AnswerOrNote<A>) -> Result<(), Fault> {
+        let Caller { inbox, queued } = self.open.get(&id).ok_or(Fault::Garbled)?;
+        match (body, note) {
+            (Some(answer), None) => {
+                let _ = inbox.send(Delivery::Answer(Ok(answer)));
+                self.open.remove(&id);
+            }
+            (None, Some(text)) if text.len() <= MAX_NOTE_BYTES => {
+                if Arc::strong_count(queued) <= MAX_QUEUED_NOTES {
+                    let _ = inbox.send(Delivery::Note { text, _queued: Arc::clone(queued) });
+                }
+            }
+            _ => return Err(Fault::Garbled),
+        }
+        Ok(())
+    }
+
     fn fail(&mut self, fault: Fault) -> Fault {
         let first = self.outbox.as_ref().err().copied().unwrap_or(fault);
         self.outbox = Err(first);
         for (_, caller) in self.open.drain() {
-            let _ = caller.send(Err(first));
+            let _ = caller.inbox.send(Delivery::Answer(Err(first)));
         }
         first
     }
@@ -45,7 +77,7 @@ impl<A> Calls<A> {
 /// A request that was sent.
 pub(crate) struct Pending<'a, A> {
     client: &'a Client<A>,
-    answer: Receiver<Result<A, Fault>>,
+    answer: Receiver<Delivery<A>>,
 }
 
 impl<A: DeserializeOwned + Send + 'static> Client<A> {
@@ -65,15 +97,10 @@ impl<A: DeserializeOwned + Send + 'static> Client<A> {
             let _still_reading = still_reading;
             let mut input = BufReader::new(from_server);
             loop {
-                let frame = frame::read(&mut input);
+                let frame = frame::read_as(&mut input);
                 let Some(calls) = answered.upgrade() else { return };
                 let mut calls = lock(&calls);
-                let delivered = frame.and_then(|frame| {
-                    let caller = calls.open.remove(&frame.id).ok_or(Fault::Garbled)?;
-                    let _ = caller.send(Ok(frame.body));
-                    Ok(())
-                });
-                if let Err(fault) = delivered {
+                if let Err(fault) = frame.and_then(|frame| calls.deliver(frame)) {
                     calls.fail(fault);
                     return;
                 }
@@ -87,15 +114,15 @@ impl<A> Client<A> {
     /// Queues a request behind those sent before. If it does not fit in a frame, nothing is sent
     /// and the connection stays usable.
     pub(crate) fn send(&self, request: &impl Serialize) -> Option<Pending<'_, A>> {
-        let (caller, answer) = mpsc::channel();
+        let (inbox, answer) = mpsc::channel();
         let calls = &mut *lock(&self.calls);
         calls.last_id += 1;
         match &calls.outbox {
             Ok(outbox) => {
                 let _ = outbox.send(frame::encode(calls.last_id, request).ok()?);
-                calls.open.insert(calls.last_id, caller);
+                calls.open.insert(calls.last_id, Caller { inbox, queued: Arc::default() });
             }
-            Err(fault) => drop(caller.send(Err(*fault))),
+            Err(fault) => drop(inbox.send(Delivery::Answer(Err(*fault)))),
         }
         Some(Pending { client: self, answer })
     }
@@ -118,11 +145,22 @@ impl<A> Client<A> {
 
 impl<A> Pending<'_, A> {
     pub(crate) fn wait(self, patience: Duration) -> Result<A, Fault> {
-        let answer = self.answer.recv_timeout(patience);
-        match answer.or_else(|_| self.answer.recv_timeout(SECOND_LOOK)) {
-            Ok(answer) => answer,
-            Err(RecvTimeoutError::Timeout) => Err(self.client.fail(Fault::Silent)),
-            Err(RecvTimeoutError::Disconnected) => Err(Fault::Closed),
+        self.wait_live(patience, None)
+    }
+
+    /// Passes the notes that come meanwhile to `live`. They buy the server no time.
+    pub(crate) fn wait_live(self, patience: Duration, live: Live) -> Result<A, Fault> {
+        for (time, live) in [(patience, live), (SECOND_LOOK, None)] {
+            let began = Instant::now();
+            while let Some(time_left) = time.checked_sub(began.elapsed()) {
+                match self.answer.recv_timeout(time_left) {
+                    Ok(Delivery::Answer(answer)) => return answer,
+                    Ok(Delivery::Note { text, .. }) => _ = live.map(|show| show(text)),
+                    Err(RecvTimeoutError::Timeout) => break,
+                    Err(RecvTimeoutError::Disconnected) => return Err(Fault::Closed),
+                }
+            }
         }
+        Err(self.client.fail(Fault::Silent))
     }
 }

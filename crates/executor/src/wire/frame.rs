@@ -15,13 +15,33 @@ pub(super) struct Frame<T> {
     pub(super) body: T,
 }
 
+/// What the answering end sends: a call's answer, or a note ahead of that.
+#[derive(Deserialize)]
+pub(super) struct AnswerOrNote<T> {
+    pub(super) id: u64,
+    pub(super) body: Option<T>,
+    pub(super) note: Option<String>,
+}
+
 pub(super) fn encode(id: u64, body: &impl Serialize) -> Result<Vec<u8>, Fault> {
-    let mut line = serde_json::to_vec(&Frame { id, body }).map_err(|_| Fault::Garbled)?;
+    line(&Frame { id, body })
+}
+
+pub(super) fn encode_note(id: u64, note: &str) -> Result<Vec<u8>, Fault> {
+    line(&serde_json::json!({ "id": id, "note": note }))
+}
+
+fn line(frame: &impl Serialize) -> Result<Vec<u8>, Fault> {
+    let mut line = serde_json::to_vec(frame).map_err(|_| Fault::Garbled)?;
     line.push(b'\n');
     if line.len() > MAX_FRAME_BYTES { Err(Fault::Oversized) } else { Ok(line) }
 }
 
 pub(super) fn read<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<Frame<T>, Fault> {
+    read_as(input)
+}
+
+pub(super) fn read_as<F: DeserializeOwned>(input: &mut impl BufRead) -> Result<F, Fault> {
     let mut line = Vec::new();
     input.take(MAX_FRAME_BYTES as u64).read_until(b'\n', &mut line).map_err(|_| Fault::Closed)?;
     match line.last() {

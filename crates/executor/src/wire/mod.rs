@@ -1,7 +1,7 @@
 //! Concurrent requests and answers over a pair of byte streams, whatever they are about.
 //!
 //! A frame is one line of JSON with an id and a body. An answer has the id of its request, and
-//! answers come in any order.
+//! answers come in any order. Ahead of its answer a call may get notes, which are pieces of text.
 
 mod client;
 mod frame;

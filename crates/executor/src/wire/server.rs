@@ -17,11 +17,20 @@ pub(super) const MAX_OPEN_CALLS: usize = 256;
 pub(crate) enum Answer<T, E> {
     Now(Result<T, E>),
     /// Work that may block, and so gets a thread.
-    Later(Box<dyn FnOnce() -> Result<T, E> + Send>),
+    Later(Work<T, E>),
 }
+
+type Work<T, E> = Box<dyn FnOnce(&dyn Fn(String)) -> Result<T, E> + Send>;
 
 impl<T, E> Answer<T, E> {
     pub(crate) fn later(work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Self {
+        Self::with_notes(|_| work())
+    }
+
+    /// `work` gets a function that sends a note ahead of the answer.
+    pub(crate) fn with_notes(
+        work: impl FnOnce(&dyn Fn(String)) -> Result<T, E> + Send + 'static,
+    ) -> Self {
         Self::Later(Box::new(work))
     }
 }
@@ -53,9 +62,11 @@ where
             }
             Answer::Later(work) => {
                 let output = Arc::clone(&output);
-                if let Err(cause) =
-                    thread::Builder::new().spawn(move || reply(&output, id, &work()))
-                {
+                let answer = move || {
+                    let note = |text: String| write(&output, frame::encode_note(id, &text));
+                    reply(&output, id, &work(&note));
+                };
+                if let Err(cause) = thread::Builder::new().spawn(answer) {
                     refuse(format!("cannot start a thread for the call: {cause}"));
                 }
             }
@@ -69,7 +80,11 @@ where
     E: Serialize + From<String>,
 {
     let too_large = || Err::<T, E>("the answer is too large to send".to_owned().into());
-    if let Ok(line) = frame::encode(id, answer).or_else(|_| frame::encode(id, &too_large())) {
+    write(output, frame::encode(id, answer).or_else(|_| frame::encode(id, &too_large())));
+}
+
+fn write(output: &Mutex<impl Write>, line: Result<Vec<u8>, Fault>) {
+    if let Ok(line) = line {
         let mut output = lock(output);
         // If the client has gone, the input ends too.
         let _ = output.write_all(&line).and_then(|()| output.flush());

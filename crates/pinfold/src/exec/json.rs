@@ -104,9 +104,12 @@ fn shape(item: &Item) -> Option<Value> {
     Some(shape)
 }
 
-fn command(CommandRun { line, output, status }: &CommandRun) -> Value {
+fn command(CommandRun { line, output, status, denials }: &CommandRun) -> Value {
     let mut shape =
         json!({ "type": "command_execution", "command": line, "aggregated_output": output });
+    if !denials.is_empty() {
+        shape["denials"] = json!(denials);
+    }
     shape["status"] = match status {
         CommandStatus::Running => "in_progress",
         CommandStatus::Exited(code) => {

@@ -114,6 +114,7 @@ fn prepare(args: &Args) -> Result<impl FnOnce() -> Result<Setup, Stop> + use<>, 
     settings.warnings.iter().for_each(report::warning);
     let (provider, model) = settings.model.provider()?;
     let executor = args.place.choose(&args.flags, &settings)?;
+    let live_output = !args.json;
     Ok(move || {
         Ok(Setup {
             provider,
@@ -123,6 +124,7 @@ fn prepare(args: &Args) -> Result<impl FnOnce() -> Result<Setup, Stop> + use<>, 
             profile: settings.profile,
             allow_login_shell: settings.allow_login_shell,
             approval_policy: settings.approval_policy,
+            live_output,
         })
     })
 }

@@ -1,5 +1,6 @@
 //! Output for people: progress on stderr, and the last message on stdout.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
@@ -16,12 +17,17 @@ const QUIET: Style = Style::new().dimmed();
 const ACTION: Style = AnsiColor::Cyan.on_default().bold();
 const TROUBLE: Style = AnsiColor::Red.on_default();
 
+/// A line that grows longer than this is shown in pieces.
+const MAX_UNFINISHED_BYTES: usize = 4096;
+
 pub struct Plain {
     color: bool,
     /// A message waits for the next event, which shows whether it is the last and goes to stdout.
     held_message: Option<String>,
     /// The commands that have not ended, with their lines.
     running: Vec<(ItemId, String)>,
+    /// What each has printed of a line that it has not finished.
+    unfinished: HashMap<ItemId, String>,
     /// The command whose lines are at the bottom of the screen.
     showing: Option<ItemId>,
 }
@@ -32,7 +38,7 @@ impl Printer for Plain {
             Event::TurnStarted | Event::TextPreview(_) | Event::ReasoningPreview(_) => {}
             Event::ThreadStarted(info) => self.say(QUIET, &heading(info)),
             Event::Retrying(retry) => self.say(TROUBLE, &retry.to_string()),
-            Event::CommandOutput { item, text } => self.under_command(*item, QUIET, text),
+            Event::CommandOutput { item, text } => self.output(*item, text),
             Event::ItemStarted(item) | Event::ItemUpdated(item) => self.item(item),
             // It was shown each time that it changed.
             Event::ItemCompleted(Item { detail: Detail::Plan(_), .. }) => {}
@@ -59,7 +65,8 @@ impl Printer for Plain {
 
 impl Plain {
     pub fn new(color: bool) -> Self {
-        Self { color, held_message: None, running: Vec::new(), showing: None }
+        let (running, unfinished) = Default::default();
+        Self { color, held_message: None, running, unfinished, showing: None }
     }
 
     fn item(&mut self, item: &Item) {
@@ -78,7 +85,21 @@ impl Plain {
         }
     }
 
+    fn output(&mut self, id: ItemId, text: &str) {
+        let mut text = self.unfinished.remove(&id).unwrap_or_default() + text;
+        let end = text.rfind('\n').map_or(0, |at| at + 1);
+        if (1..=MAX_UNFINISHED_BYTES).contains(&(text.len() - end)) {
+            self.unfinished.insert(id, text.split_off(end));
+        }
+        if !text.is_empty() {
+            self.under_command(id, QUIET, &text);
+        }
+    }
+
     fn command(&mut self, id: ItemId, run: &CommandRun) {
+        if let Some(rest) = self.unfinished.remove(&id) {
+            self.under_command(id, QUIET, &rest);
+        }
         match &run.status {
             CommandStatus::Running if self.running.iter().any(|(known, _)| *known == id) => {
                 return self.under_command(id, QUIET, "[still running]");
@@ -93,6 +114,7 @@ impl Plain {
             }
             CommandStatus::Failed(why) => self.under_command(id, TROUBLE, &format!("[{why}]")),
         }
+        run.denials.iter().for_each(|denial| self.say(TROUBLE, &denial.to_string()));
         self.running.retain(|(known, _)| *known != id);
     }
 

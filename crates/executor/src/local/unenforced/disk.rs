@@ -10,7 +10,7 @@ use pinfold_shell::analysis::{Disk, Entry};
 /// `ERROR_CANT_ACCESS_FILE`, which is all that the alias of a Store app gives, such as `pwsh.exe`.
 const ALIAS_OF_AN_APP: i32 = 1920;
 
-pub(super) struct ThisMachine;
+pub(crate) struct ThisMachine;
 
 impl Disk for ThisMachine {
     fn entry(&self, path: &PathUri) -> io::Result<Entry> {

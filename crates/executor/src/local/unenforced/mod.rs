@@ -10,7 +10,7 @@ use pinfold_paths::PathUri;
 use pinfold_policy::{Access, Attempt, Denial, Policy};
 use pinfold_shell::analysis::{self, Doubt, RealPaths};
 
-use self::disk::ThisMachine;
+pub(super) use self::disk::ThisMachine;
 use crate::helper::protocol::{Job, Request};
 use crate::{Error, Result};
 
@@ -30,7 +30,10 @@ pub(super) fn admit(request: &Request, policy: &Policy) -> Result<()> {
             let changes = changes.map_err(|error| Error::Failed(error.to_string()))?;
             changes.iter().try_for_each(|change| files.change(change))
         }
-        Request::Cancel { .. } | Request::ForgetIfEnded { .. } | Request::AnyAlive => Ok(()),
+        Request::Peek { .. }
+        | Request::Cancel { .. }
+        | Request::ForgetIfEnded { .. }
+        | Request::AnyAlive => Ok(()),
     }
 }
 
@@ -95,9 +98,11 @@ fn outside_git(path: &PathUri, policy: &Policy) -> Result<()> {
     Ok(())
 }
 
-fn denied(Denial { access, target, rule, grant }: Denial) -> Result<()> {
-    let attempt = if access == Attempt::Read { "reading" } else { "writing to" };
-    Err(Error::Failed(format!("the profile denies {attempt} {target} ({rule}). To allow: {grant}")))
+fn denied(denial: Denial) -> Result<()> {
+    let Denial { access, target, rule, grant } = &denial;
+    let attempt = if *access == Attempt::Read { "reading" } else { "writing to" };
+    let problem = format!("the profile denies {attempt} {target} ({rule}). To allow: {grant}");
+    Err(Error::Denied { problem, denials: vec![denial] })
 }
 
 fn unproved(doubt: Doubt) -> Error {

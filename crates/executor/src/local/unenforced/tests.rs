@@ -73,7 +73,7 @@ impl Host {
             variables: Vec::new(),
             aliases: None,
         };
-        self.admit(&Request::Run { session: SessionId(1), job, wait: WAIT })
+        self.admit(&Request::Run { session: SessionId(1), job, wait: WAIT, live: false })
     }
 
     fn patch(&self, sections: &str) -> Result<()> {
@@ -114,7 +114,12 @@ fn git_is_in_doubt_once_its_repository_could_run_something() {
 fn a_session_can_be_polled_and_interrupted_but_not_typed_into() {
     let host = Host::new();
     let send = |input: &str| {
-        host.admit(&Request::Resume { session: SessionId(1), input: input.into(), wait: WAIT })
+        host.admit(&Request::Resume {
+            session: SessionId(1),
+            input: input.into(),
+            wait: WAIT,
+            live: false,
+        })
     };
     assert_eq!([send(""), send(CTRL_C)], [Ok(()), Ok(())]);
     assert!(matches!(send("\u{3}!sh\n"), Err(Error::NeedsApproval(_))));
@@ -128,7 +133,7 @@ fn files_are_read_by_their_real_paths() {
     };
     assert_eq!([read("src/a"), read("todo")], [Ok(()), Ok(())]);
     for path in [".env", "keys/id_test", "/proc/self/environ"] {
-        assert!(matches!(read(path), Err(Error::Failed(_))), "{path}");
+        assert!(matches!(read(path), Err(Error::Denied { .. } | Error::Failed(_))), "{path}");
     }
 }
 

@@ -37,7 +37,7 @@ impl<'a> RealPaths<'a> {
     }
 
     /// Where `spelling` leads from `folder`.
-    pub(super) fn follow(&self, folder: &PathUri, spelling: &str) -> Result<PathUri, Doubt> {
+    pub fn follow(&self, folder: &PathUri, spelling: &str) -> Result<PathUri, Doubt> {
         let mut pending = Vec::new();
         let mut real = self.start(folder, spelling, &mut pending)?;
         let (mut existing, mut links) = (real.clone(), 0);
