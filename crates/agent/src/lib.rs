@@ -1,15 +1,23 @@
-//! The agent: a model, five tools and the loop between them.
+//! The agent: a model, its tools and the loop between them.
 //!
-//! A front end starts a [`Thread`], sends it [`Request`]s and shows its [`Event`]s.
+//! A front end turns its flags into a [`Setup`] through [`Launch`], starts a [`Thread`], sends it
+//! [`Request`]s and shows its [`Event`]s.
 
 mod approval;
+mod compaction;
+mod history;
 mod link;
 mod prompt;
 mod protocol;
+mod review;
+mod setup;
 mod thread;
+pub mod threads;
 mod tools;
 mod turn;
+mod worker;
 mod workspace;
 
 pub use protocol::*;
-pub use thread::{Busy, Setup, StartError, Thread};
+pub use setup::*;
+pub use thread::Thread;

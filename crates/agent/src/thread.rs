@@ -2,154 +2,185 @@
 
 use std::sync::Arc;
 
-use pinfold_config::{ApprovalPolicy, Provider};
-use pinfold_executor::{Description, Executor};
-use pinfold_model::{Client, Conversation, Preamble};
-use pinfold_policy::Profile;
-use tokio::sync::{mpsc, watch};
-use tokio::task::JoinHandle;
+use pinfold_executor::Description;
+use pinfold_model::Client;
+use tokio::sync::mpsc;
+use tokio::task::{JoinHandle, spawn_blocking};
 
-use crate::link::{Activity, Link};
+use crate::history::History;
+use crate::link::Link;
+use crate::threads::{self, Header, Place, Recorder, Replay, Store};
 use crate::tools::Tools;
-use crate::turn::Agent;
-use crate::workspace::Workspace;
-use crate::{Event, Request, ThreadInfo, approval, prompt};
+use crate::worker::{Order, Worker};
+use crate::workspace::{Workspace, crashed};
+use crate::{
+    Choices, Event, Input, Job, MAX_PROMPT_MIB, Origin, Rejected, Request, Setup, StartError,
+    ThreadInfo, TurnId, approval, prompt,
+};
 
 const MAX_QUEUED_EVENTS: usize = 64;
-
-pub struct Setup {
-    pub provider: Provider,
-    pub model: String,
-    pub reasoning_effort: Option<String>,
-    pub executor: Arc<dyn Executor>,
-    pub profile: Profile,
-    pub allow_login_shell: bool,
-    pub approval_policy: ApprovalPolicy,
-    /// Whether the front end shows `Event::CommandOutput`. If not, there is none.
-    pub live_output: bool,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error(transparent)]
-    Provider(#[from] pinfold_model::Error),
-    #[error(transparent)]
-    Sandbox(#[from] pinfold_executor::Error),
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a turn is still running; wait for it or interrupt it")]
-pub struct Busy;
+const MAX_QUEUED_ORDERS: usize = 16;
 
 /// Dropping it interrupts the turn and then ends every command. [`Thread::close`] waits for that.
 pub struct Thread {
-    place: Description,
     control: Control,
+    pub(crate) workspace: Arc<Workspace>,
     worker: JoinHandle<()>,
 }
 
 struct Control {
-    prompts: mpsc::Sender<String>,
-    activity: watch::Sender<Activity>,
+    orders: mpsc::Sender<Order>,
+    link: Arc<Link>,
+}
+
+/// What starting a thread has to wait for.
+struct Opened {
+    client: Client,
+    workspace: Workspace,
+    info: ThreadInfo,
+    replay: Replay,
+    recorder: Recorder,
 }
 
 impl Thread {
     /// Checks that the profile can be enforced, and starts a task on the current runtime.
     pub async fn start(setup: Setup) -> Result<(Self, mpsc::Receiver<Event>), StartError> {
-        let Setup { provider, model, profile, .. } = setup;
-        let key_notice = prompt::key_notice(&provider);
-        let provider_name = provider.name.clone();
-        let client = Client::new(provider, model.clone(), setup.reasoning_effort)?;
-        let profile_name = profile.name.clone();
-        let workspace = Workspace::open(setup.executor, profile).await?;
-        let place = workspace.place.clone();
-        let info = ThreadInfo {
-            id: uuid::Uuid::now_v7().to_string(),
-            model,
-            provider: provider_name,
-            profile: profile_name,
-            place: place.clone(),
-            notices: key_notice
-                .into_iter()
-                .chain(approval::notice(&place))
-                .chain(prompt::withheld(&place))
-                .collect(),
-        };
+        let (choices, live_output) = (setup.choices.clone(), setup.live_output);
+        let Opened { client, workspace, info, replay, recorder } =
+            spawn_blocking(move || open(setup)).await.map_err(crashed)??;
 
         let (event_sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
-        let (prompts, mut next_prompt) = mpsc::channel(1);
-        let activity = watch::Sender::new(Activity::Idle);
-        let link = Arc::new(Link::new(event_sender, activity.clone()));
-        let tools = Tools::new(
-            workspace,
-            Arc::clone(&link),
-            setup.allow_login_shell,
-            setup.approval_policy,
-            setup.live_output,
-        );
-        let preamble = Preamble {
-            instructions: prompt::instructions(&place),
-            tools: tools.offered(),
-            cache_key: info.id.clone(),
-            ..Preamble::default()
+        let (orders, next_order) = mpsc::channel(MAX_QUEUED_ORDERS);
+        let counters = (replay.last_turn, replay.next_item);
+        let link = Arc::new(Link::new(event_sender, info, recorder, counters));
+        let workspace = Arc::new(workspace);
+        let tools =
+            Tools::new(Arc::clone(&workspace), Arc::clone(&link), &choices.settings, live_output);
+        let history = History::new(client, replay.entries, Arc::clone(&link));
+        let (shared_link, shared_workspace) = (Arc::clone(&link), Arc::clone(&workspace));
+        let worker =
+            Worker { history, tools, link: shared_link, workspace: shared_workspace, choices };
+        let worker = tokio::spawn(worker.serve(next_order));
+        Ok((Self { control: Control { orders, link }, workspace, worker }, events))
+    }
+
+    /// The model, and what the sandbox enforces, as they are now.
+    pub fn info(&self) -> ThreadInfo {
+        self.control.link.info()
+    }
+
+    /// Never waits. Returns the turn that the request began, or else the current or last one.
+    pub fn send(&self, request: Request) -> Result<TurnId, Rejected> {
+        let Control { orders, link } = &self.control;
+        let room = || {
+            orders.try_reserve().map_err(|error| match error {
+                mpsc::error::TrySendError::Full(()) => Rejected::Busy,
+                mpsc::error::TrySendError::Closed(()) => Rejected::Ended,
+            })
         };
-        let mut agent = Agent { conversation: Conversation::new(client, &preamble), tools, link };
-        let worker = tokio::spawn(async move {
-            agent.link.emit(Event::ThreadStarted(info)).await;
-            while let Some(prompt) = next_prompt.recv().await {
-                agent.turn(prompt).await;
-            }
-            // Dropping the executor waits for its processes.
-            let _ = tokio::task::spawn_blocking(move || drop(agent)).await;
-        });
-        Ok((Self { place, control: Control { prompts, activity }, worker }, events))
-    }
-
-    /// Where commands run, and what the sandbox enforces there.
-    pub fn place(&self) -> &Description {
-        &self.place
-    }
-
-    pub fn send(&self, request: Request) -> Result<(), Busy> {
         match request {
-            Request::StartTurn { prompt } => {
-                if !self.control.change(Activity::Idle, Activity::Working) {
-                    return Err(Busy);
+            Request::Start(job) => {
+                if let Job::Prompt { input, .. } = &job {
+                    check(input)?;
                 }
-                self.control.prompts.try_send(prompt).map_err(|_| Busy)
+                let room = room()?;
+                link.begin_turn(matches!(job, Job::Prompt { .. } | Job::Review(_)))?;
+                room.send(Order::Turn(link.turn(), job));
             }
-            Request::Interrupt => {
-                self.control.interrupt();
-                Ok(())
-            }
+            Request::Steer(input) => check(&input).and_then(|()| link.steer(input))?,
+            Request::Interrupt => link.interrupt(),
+            Request::Answer { approval, decision } => link.answer(approval, decision)?,
+            Request::Change(choices) => room()?.send(Order::Change(choices)),
         }
+        Ok(link.turn())
     }
 
     /// Returns when every command has ended. Until then, read the events or drop their receiver.
     pub async fn close(self) {
-        drop(self.control);
-        let _ = self.worker.await;
-    }
-}
-
-impl Control {
-    fn change(&self, from: Activity, to: Activity) -> bool {
-        self.activity.send_if_modified(|activity| {
-            let applies = *activity == from;
-            if applies {
-                *activity = to;
-            }
-            applies
-        })
-    }
-
-    fn interrupt(&self) {
-        self.change(Activity::Working, Activity::Stopping);
+        let Self { control, workspace, worker } = self;
+        drop((workspace, control));
+        let _ = worker.await;
     }
 }
 
 impl Drop for Control {
     fn drop(&mut self) {
-        self.interrupt();
+        self.link.interrupt();
     }
+}
+
+fn check(input: &Input) -> Result<(), Rejected> {
+    if input.text.len() > MAX_PROMPT_MIB << 20 {
+        return Err(Rejected::TooLong);
+    }
+    if input.text.trim().is_empty() && input.images.is_empty() {
+        return Err(Rejected::Empty);
+    }
+    Ok(())
+}
+
+fn open(setup: Setup) -> Result<Opened, StartError> {
+    let Setup { choices, machine, place, origin, ephemeral, .. } = setup;
+    let client = choices.client()?;
+    let (executor, mut notices) = machine.start()?;
+    let workspace = Workspace::open(executor, choices.settings.profile.clone())?;
+    let here = workspace.place();
+    notices.extend(prompt::key_notice(&choices.provider));
+    notices.extend(approval::notice(&here).into_iter().chain(prompt::withheld(&here)));
+
+    let Choices { provider, model, settings } = choices;
+    let mut header = Header::new(here.workspace.clone(), model.clone(), provider.id);
+    let (replay, recorder) = match Store::new(settings.home.as_deref()) {
+        Ok(store) => {
+            notices.extend(moved(&store, &origin, &here));
+            recall(&store, &origin, (!ephemeral).then_some(&place), &mut header)?
+        }
+        Err(error) if origin != Origin::New => return Err(error.into()),
+        Err(error) => {
+            notices.extend((!ephemeral).then(|| format!("This thread is not saved: {error}.")));
+            Default::default()
+        }
+    };
+    notices.extend(replay.damage.clone());
+    let info = ThreadInfo {
+        id: header.id,
+        model,
+        reasoning_effort: settings.model.reasoning_effort,
+        provider: provider.name,
+        profile: settings.profile.name,
+        approval_policy: settings.approval_policy,
+        place: (*here).clone(),
+        notices,
+    };
+    Ok(Opened { client, workspace, info, replay, recorder })
+}
+
+/// The thread's past, and where its future goes: under `place`, or with none nowhere.
+fn recall(
+    store: &Store,
+    origin: &Origin,
+    place: Option<&Place>,
+    header: &mut Header,
+) -> Result<(Replay, Recorder), threads::Error> {
+    match origin {
+        Origin::New => {}
+        Origin::Resume(id) => header.id = threads::canonical_id(id).unwrap_or_else(|| id.clone()),
+        Origin::Fork(id) => header.forked_from = threads::canonical_id(id),
+    }
+    match (origin, place) {
+        (Origin::New, None) => Ok(Default::default()),
+        (Origin::New, Some(place)) => Ok((Replay::default(), store.create(place, header.clone()))),
+        (Origin::Resume(id) | Origin::Fork(id), None) => Ok((store.peek(id)?, Recorder::default())),
+        (Origin::Resume(id), Some(_)) => store.resume(id),
+        (Origin::Fork(id), Some(place)) => {
+            store.fork(id, place, header)?;
+            store.resume(&header.id)
+        }
+    }
+}
+
+fn moved(store: &Store, origin: &Origin, here: &Description) -> Option<String> {
+    let (Origin::Resume(id) | Origin::Fork(id)) = origin else { return None };
+    let began = store.summary(id).ok()?.folder.filter(|began| *began != here.workspace)?;
+    Some(format!("This thread began in {began}, and goes on in {}.", here.workspace))
 }

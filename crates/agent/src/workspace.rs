@@ -1,4 +1,4 @@
-//! The blocking executor, as seen from async code.
+//! The blocking executor, as seen from async code, and the profile that it works under.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use pinfold_executor::{Description, Error, Executor, Result};
 use pinfold_paths::PathUri;
 use pinfold_policy::Profile;
+use tokio::sync::watch;
 use tokio::task::{JoinError, spawn_blocking};
 use tokio::time::timeout;
 
@@ -15,17 +16,42 @@ const INTERRUPT_AGAIN_AFTER: Duration = Duration::from_millis(50);
 
 pub(crate) struct Workspace {
     executor: Arc<dyn Executor>,
-    profile: Arc<Profile>,
-    pub place: Description,
+    /// The profile, and what the sandbox enforces under it.
+    current: watch::Sender<(Arc<Profile>, Arc<Description>)>,
 }
 
 impl Workspace {
-    pub async fn open(executor: Arc<dyn Executor>, profile: Profile) -> Result<Self> {
-        let opened = spawn_blocking(move || {
-            let place = executor.describe(&profile)?;
-            Ok(Self { executor, profile: Arc::new(profile), place })
-        });
-        opened.await.map_err(crashed)?
+    /// Blocks. Fails if the profile cannot be enforced.
+    pub fn open(executor: Arc<dyn Executor>, profile: Profile) -> Result<Self> {
+        let place = executor.describe(&profile)?;
+        Ok(Self { executor, current: watch::Sender::new((profile.into(), place.into())) })
+    }
+
+    pub fn profile(&self) -> Arc<Profile> {
+        Arc::clone(&self.current.borrow().0)
+    }
+
+    pub fn place(&self) -> Arc<Description> {
+        Arc::clone(&self.current.borrow().1)
+    }
+
+    /// Puts later calls under `profile` and tells the front end, unless it cannot be enforced.
+    pub async fn set_profile(&self, link: &Link, profile: Arc<Profile>) -> Result<()> {
+        let asked = Arc::clone(&profile);
+        let place = self.query(move |executor, _| executor.describe(&asked)).await?;
+        let name = profile.name.clone();
+        self.current.send_replace((profile, place.clone().into()));
+        link.announce(|info| (info.profile, info.place) = (name, place)).await;
+        Ok(())
+    }
+
+    /// Makes a call that is no part of a turn, so that no interruption touches it.
+    pub async fn query<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn Executor, &Profile) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (executor, profile) = (Arc::clone(&self.executor), self.profile());
+        spawn_blocking(move || call(&*executor, &profile)).await.map_err(crashed)?
     }
 
     /// Makes one call. An interruption hurries it but does not abandon it, so its result is true.
@@ -34,18 +60,17 @@ impl Workspace {
         link: &Link,
         call: impl FnOnce(&dyn Executor, &Profile) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (executor, profile) = (Arc::clone(&self.executor), Arc::clone(&self.profile));
-        let mut running = spawn_blocking(move || call(&*executor, &profile));
+        let mut running = std::pin::pin!(self.query(call));
         tokio::select! {
-            result = &mut running => return result.map_err(crashed)?,
+            biased;
+            result = &mut running => return result,
             () = link.interrupted() => {}
         }
         // An interrupt misses a command that is only just starting, so it is repeated.
         loop {
-            let executor = Arc::clone(&self.executor);
-            spawn_blocking(move || executor.interrupt()).await.map_err(crashed)??;
+            self.query(|executor, _| executor.interrupt()).await?;
             if let Ok(result) = timeout(INTERRUPT_AGAIN_AFTER, &mut running).await {
-                return result.map_err(crashed)?;
+                return result;
             }
         }
     }
@@ -56,11 +81,11 @@ impl Workspace {
 
     /// The path that the model means: absolute, or relative to the workspace.
     pub fn path(&self, spelling: &str) -> Result<PathUri> {
-        let path = self.place.workspace.join_typed(spelling);
+        let path = self.place().workspace.join_typed(spelling);
         path.map_err(|error| Error::Failed(error.to_string()))
     }
 }
 
-fn crashed(error: JoinError) -> Error {
+pub(crate) fn crashed(error: JoinError) -> Error {
     Error::Lost(format!("the executor stopped: {error}"))
 }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use pinfold_config::{Entry, Flags, Project};
 use pinfold_executor::Opened;
 
-use crate::{executor, report};
+use crate::report;
 
 /// Run an agent's commands and edits on this machine
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ fn open(flags: &Flags, folder: Option<&str>) -> Result<Opened, Box<dyn Error>> {
         format!("{} is ignored, because the agent's config chooses the profile", file.display())
     });
     let warnings = settings.warnings.iter().cloned().chain(ignored).collect();
-    Ok(Opened { executor: Box::new(executor::local(&settings)?), warnings })
+    Ok(Opened { executor: Box::new(pinfold_agent::local_executor(&settings)?), warnings })
 }
 
 /// The user's shell is on the other machine, and cannot know this one's home.

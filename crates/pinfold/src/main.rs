@@ -5,11 +5,11 @@ mod doctor;
 mod exec;
 mod exec_server;
 mod executor;
-mod options;
 mod report;
 mod sandbox;
 #[cfg(static_glibc)]
 mod static_glibc;
+mod threads;
 mod trust;
 
 use std::ffi::{OsStr, OsString};
@@ -31,8 +31,10 @@ enum Command {
     Doctor(Box<doctor::Args>),
     Exec(Box<exec::Args>),
     ExecServer(exec_server::Args),
+    Review(Box<exec::review::Args>),
     /// Run any command inside the sandbox
     Sandbox(Box<sandbox::Args>),
+    Threads(threads::Args),
     Trust(trust::Args),
 }
 
@@ -61,7 +63,9 @@ fn main() -> ExitCode {
             Command::Doctor(args) => doctor::run(&args),
             Command::Exec(args) => exec::run(*args),
             Command::ExecServer(args) => exec_server::run(args),
+            Command::Review(args) => exec::review::run(*args),
             Command::Sandbox(args) => sandbox::run(*args),
+            Command::Threads(args) => threads::run(args),
             Command::Trust(args) => trust::run(args),
         },
     }

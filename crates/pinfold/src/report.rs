@@ -28,3 +28,18 @@ pub fn warning(message: impl Display) {
 pub fn output(text: impl Display) {
     _ = std::io::stdout().write_all(printable(&text.to_string()).as_bytes());
 }
+
+/// JSON on one line, for a program or a terminal.
+pub fn json_line(value: &serde_json::Value) -> String {
+    let mut line = String::new();
+    for character in value.to_string().chars() {
+        // JSON allows these bare, but terminals obey the first kind and Node ends lines at the rest.
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' => {
+                line += &format!("\\u{:04x}", u32::from(character));
+            }
+            _ => line.push(character),
+        }
+    }
+    line
+}

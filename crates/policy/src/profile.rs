@@ -88,6 +88,21 @@ impl Profile {
         let network = if base.hides_secrets() { Network::Off } else { Network::Open };
         Self { name: base.name().to_owned(), base: Some(base), network, ..Self::default() }
     }
+
+    /// The same, with no file writable.
+    pub fn without_writes(&self) -> Self {
+        let mut profile = self.clone();
+        profile.base = self.base.map(|base| match base {
+            BuiltIn::NoWrites | BuiltIn::WritesOnly => BuiltIn::NoWrites,
+            BuiltIn::ReadOnly | BuiltIn::Workspace | BuiltIn::DangerFullAccess => BuiltIn::ReadOnly,
+        });
+        profile.files.iter_mut().for_each(|rule| rule.access = rule.access.min(Access::Read));
+        profile.grants.git = false;
+        if profile != *self {
+            profile.name = format!("{}, read-only", self.name);
+        }
+        profile
+    }
 }
 
 /// One of the user's file rules.

@@ -62,7 +62,7 @@ impl Start {
 impl Tools {
     /// The command to run, unless the call asks for something that is not allowed.
     pub(super) fn command(&self, start: &Start) -> Result<Command> {
-        if start.asks_for_more() && self.workspace.place.backend.is_some() {
+        if start.asks_for_more() && self.workspace.place().backend.is_some() {
             return Err(Error::Failed(
                 "the command was not run: nobody can approve more access than the sandbox gives. \
                  Run it without sandbox_permissions and grants, or tell the user what it needs"

@@ -5,7 +5,7 @@ use pinfold_model::Image;
 use serde::Deserialize;
 
 use super::{Answer, Tools};
-use crate::Detail;
+use crate::{Detail, PatchRun};
 
 #[derive(Deserialize)]
 pub(super) struct Patch {
@@ -20,15 +20,17 @@ pub(super) struct View {
 
 impl Tools {
     pub(super) async fn apply_patch(&self, patch: &Patch) -> Result<Answer> {
-        let (folder, patch) = (self.workspace.place.workspace.clone(), patch.input.clone());
+        let text = patch.input.clone();
+        let (folder, patch) = (self.workspace.place().workspace.clone(), text.clone());
         let applied = self
             .workspace
             .call(&self.link, move |executor, profile| {
                 executor.apply_patch(profile, &folder, &patch)
             })
             .await;
-        self.link.complete(Detail::Patch(applied.clone().map_err(|e| e.to_string()))).await;
-        Ok(pinfold_patch::summary(&applied?, &self.workspace.place.workspace).into())
+        let result = applied.clone().map_err(|error| error.to_string());
+        self.link.complete(Detail::Patch(PatchRun { text, result })).await;
+        Ok(pinfold_patch::summary(&applied?, &self.workspace.place().workspace).into())
     }
 
     pub(super) async fn view_image(&self, view: &View) -> Result<Answer> {

@@ -10,7 +10,7 @@ mod plan;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use pinfold_config::ApprovalPolicy;
+use pinfold_config::{ApprovalPolicy, Settings};
 use pinfold_executor::Error;
 use pinfold_model::{Image, ToolCall, ToolResult};
 use serde::de::DeserializeOwned;
@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 const MAX_CALLS_AT_ONCE: usize = 8;
 
 pub(crate) struct Tools {
-    workspace: Workspace,
+    workspace: Arc<Workspace>,
     link: Arc<Link>,
     allow_login_shell: bool,
     approval_policy: ApprovalPolicy,
@@ -55,23 +55,33 @@ impl From<String> for Answer {
 
 impl Tools {
     pub fn new(
-        workspace: Workspace,
+        workspace: Arc<Workspace>,
         link: Arc<Link>,
-        allow_login_shell: bool,
-        approval_policy: ApprovalPolicy,
+        settings: &Settings,
         live_output: bool,
     ) -> Self {
         let (background, plan) = Default::default();
+        let Settings { allow_login_shell, approval_policy, .. } = *settings;
         Self { workspace, link, allow_login_shell, approval_policy, live_output, background, plan }
+    }
+
+    /// Takes new settings, between turns.
+    pub fn configure(&mut self, settings: &Settings) {
+        self.allow_login_shell = settings.allow_login_shell;
+        self.approval_policy = settings.approval_policy;
     }
 
     /// Carries out one reply's calls in order, with neighbours that only read side by side.
     ///
     /// Also returns the sandbox's refusal or the executor's loss: after that nothing more can run.
-    pub async fn carry_out(&self, calls: &[ToolCall]) -> (Vec<ToolResult>, Option<String>) {
+    pub async fn carry_out(
+        &self,
+        calls: &[ToolCall],
+        record: impl Fn(&ToolResult),
+    ) -> (Vec<ToolResult>, Option<String>) {
         let only_reads = |(_, action): &(_, Result<Action, _>)| {
             action.as_ref().is_ok_and(|action| match action {
-                Action::ExecCommand(start) => start.only_reads(&self.workspace.place.shell),
+                Action::ExecCommand(start) => start.only_reads(&self.workspace.place().shell),
                 Action::ViewImage(_) => true,
                 Action::WriteStdin(_) | Action::ApplyPatch(_) | Action::UpdatePlan(_) => false,
             })
@@ -96,7 +106,9 @@ impl Tools {
                     format!("Error: {error}").into()
                 });
                 let (call_id, freeform) = (call.id.clone(), call.freeform);
-                results.push(ToolResult { call_id, freeform, text, image });
+                let result = ToolResult { call_id, freeform, text, image };
+                record(&result);
+                results.push(result);
             }
         }
         (results, refusal)

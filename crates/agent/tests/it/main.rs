@@ -3,8 +3,12 @@
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
-use pinfold_agent::{Busy, Description, Event, FileChange, Outcome, Request, Setup, Thread};
-use pinfold_config::{ApprovalPolicy, Provider, WireApi};
+use pinfold_agent::threads::Place;
+use pinfold_agent::{
+    Choices, Description, Event, FileChange, Machine, Origin, Outcome, Rejected, Request, Setup,
+    Thread,
+};
+use pinfold_config::{Entry, Flags};
 use pinfold_executor::{
     Command, Error, Executor, Live, Progress, Result, RunningCommand, SessionId, State, Wait,
 };
@@ -120,19 +124,19 @@ impl Fixture {
 
     async fn start_with(recorder: Recorder, steps: impl IntoIterator<Item = Step>) -> Self {
         let (model, recorder) = (Model::start(steps), Arc::new(recorder));
-        let provider = Provider {
-            request_max_retries: 1,
-            stream_max_retries: 1,
-            ..Provider::new("scripted", &model.url(), WireApi::Responses)
-        };
+        let config = [
+            "model_provider=scripted".to_owned(),
+            "allow_login_shell=false".to_owned(),
+            format!("model_providers.scripted.base_url={}", model.url()),
+        ];
+        let flags = Flags { config: config.into(), model: Some("m".into()), ..Flags::default() };
+        let settings = pinfold_config::load_without_project(&flags, Entry::Exec, None).unwrap();
         let setup = Setup {
-            provider,
-            model: "m".into(),
-            reasoning_effort: None,
-            executor: recorder.clone(),
-            profile: Profile::default(),
-            allow_login_shell: false,
-            approval_policy: ApprovalPolicy::Never,
+            place: Place::new(None, &settings.workspace),
+            choices: Choices::of(settings).unwrap(),
+            machine: Machine::Ready(recorder.clone()),
+            origin: Origin::New,
+            ephemeral: true,
             live_output: true,
         };
         let (thread, events) = Thread::start(setup).await.unwrap();
@@ -141,8 +145,8 @@ impl Fixture {
         fixture
     }
 
-    fn start_turn(&self) -> std::result::Result<(), Busy> {
-        self.thread.send(Request::StartTurn { prompt: "go".into() })
+    fn start_turn(&self) -> std::result::Result<(), Rejected> {
+        self.thread.send(Request::prompt("go")).map(drop)
     }
 
     async fn until(&mut self, wanted: impl Fn(&Event) -> bool) {
@@ -179,7 +183,7 @@ async fn after_an_interrupt_every_call_has_a_result_and_the_thread_goes_on() {
     let step = Step::shell("make until interrupt").and(Step::shell("make install"));
     let mut fixture = Fixture::start([step]).await;
     fixture.until(|event| matches!(event, Event::ItemStarted(_))).await;
-    assert_eq!(fixture.start_turn(), Err(Busy));
+    assert_eq!(fixture.start_turn(), Err(Rejected::Busy));
     fixture.thread.send(Request::Interrupt).unwrap();
     assert_eq!(fixture.outcome().await, Outcome::Interrupted);
 
@@ -195,7 +199,9 @@ async fn after_an_interrupt_every_call_has_a_result_and_the_thread_goes_on() {
 async fn an_interrupt_ends_a_stalled_stream_or_a_wait_for_a_retry() {
     for step in [Step::say("never").stall(), Step::status(429).retry_after(200)] {
         let mut fixture = Fixture::start([step]).await;
-        fixture.until(|event| matches!(event, Event::TextPreview(_) | Event::Retrying(_))).await;
+        fixture
+            .until(|event| matches!(event, Event::TextPreview { .. } | Event::Retrying(_)))
+            .await;
         fixture.thread.send(Request::Interrupt).unwrap();
         assert_eq!(fixture.outcome().await, Outcome::Interrupted);
     }

@@ -39,7 +39,7 @@ struct Subject {
 impl Subject {
     fn configured(flags: &Flags) -> Result<Self, Box<dyn Error>> {
         let settings = pinfold_config::load(flags, Entry::Sandbox)?;
-        let options = crate::options::from_settings(&settings)?;
+        let options = pinfold_agent::sandbox_options(&settings)?;
         let subject = Self::of(&settings.profile, settings.workspace)?;
         Ok(Self { options, warnings: settings.warnings, ..subject })
     }

@@ -6,11 +6,12 @@ use std::io::{self, Write};
 
 use pinfold_agent::{
     ChangeKind, CommandRun, CommandStatus, Detail, Event, FileChange, Item, ItemId, Outcome,
-    StepStatus, Usage,
+    PatchRun, StepStatus, Usage,
 };
 use serde_json::{Value, json};
 
 use super::{INTERRUPTED, Printer};
+use crate::report;
 
 #[derive(Default)]
 pub struct Json {
@@ -23,10 +24,7 @@ impl Printer for Json {
     fn print(&mut self, event: &Event) -> io::Result<()> {
         match event {
             Event::ThreadStarted(info) => line("thread.started", json!({ "thread_id": info.id })),
-            Event::TurnStarted => line("turn.started", json!({})),
-            Event::TextPreview(_) | Event::ReasoningPreview(_) | Event::CommandOutput { .. } => {
-                Ok(())
-            }
+            Event::TurnStarted(_) => line("turn.started", json!({})),
             Event::Retrying(retry) => {
                 self.retries += 1;
                 let mut item = error(retry);
@@ -39,13 +37,14 @@ impl Printer for Json {
                 self.open.remove(&item.id);
                 shape(item).map_or(Ok(()), completed)
             }
-            Event::TurnEnded { outcome, usage } => {
+            Event::TurnEnded { outcome, usage, .. } => {
                 while let Some((_, mut item)) = self.open.pop_first() {
                     item["status"] = "completed".into();
                     completed(item)?;
                 }
                 turn_ended(outcome, usage)
             }
+            _ => Ok(()),
         }
     }
 }
@@ -86,7 +85,7 @@ fn shape(item: &Item) -> Option<Value> {
         Detail::Message(text) => json!({ "type": "agent_message", "text": text }),
         Detail::Reasoning(text) => json!({ "type": "reasoning", "text": text }),
         Detail::Command(run) => command(run),
-        Detail::Patch(result) => {
+        Detail::Patch(PatchRun { result, .. }) => {
             let changes: Vec<_> = result.iter().flatten().flat_map(file_change).collect();
             let status = if result.is_ok() { "completed" } else { "failed" };
             json!({ "type": "file_change", "changes": changes, "status": status })
@@ -98,7 +97,8 @@ fn shape(item: &Item) -> Option<Value> {
             json!({ "type": "todo_list", "items": items.collect::<Value>() })
         }
         Detail::BadCall { tool, reason } => error(format_args!("{tool}: {reason}")),
-        Detail::ImageViewed(_) => return None,
+        Detail::WebSearch(query) => json!({ "type": "web_search", "query": query }),
+        _ => return None,
     };
     shape["id"] = item.id.to_string().into();
     Some(shape)
@@ -140,16 +140,5 @@ fn error(message: impl Display) -> Value {
 
 fn line(kind: &str, mut event: Value) -> io::Result<()> {
     event["type"] = kind.into();
-    let mut line = String::new();
-    for character in event.to_string().chars() {
-        // JSON allows these bare, but terminals obey the first kind and Node ends lines at the rest.
-        match character {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' => {
-                line += &format!("\\u{:04x}", u32::from(character));
-            }
-            _ => line.push(character),
-        }
-    }
-    line.push('\n');
-    io::stdout().write_all(line.as_bytes())
+    io::stdout().write_all((report::json_line(&event) + "\n").as_bytes())
 }

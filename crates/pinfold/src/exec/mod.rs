@@ -4,38 +4,64 @@ mod answer_file;
 mod json;
 mod plain;
 mod prompt;
+pub mod review;
+mod run;
 mod signals;
 
 use std::error::Error;
-use std::io::{self, ErrorKind, IsTerminal};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::ColorChoice;
-use pinfold_agent::{Event, Outcome, Request, Setup, StartError, Thread};
-use pinfold_config::{Entry, Flags};
-use tokio::sync::mpsc::Receiver;
-use tokio::time::timeout;
+use pinfold_agent::threads::Store;
+use pinfold_agent::{Event, Input, Job, Origin, Setup};
+use serde_json::Value;
 
-use self::answer_file::AnswerFile;
-use self::signals::Signals;
-use crate::executor::Place;
-use crate::report;
+use crate::executor::Target;
 
-/// How long a reader that has stopped reading can delay the end after a signal.
-const GRACE: Duration = Duration::from_secs(2);
 const INTERRUPTED: &str = "the turn was interrupted";
+const MAX_SCHEMA_MIB: u64 = 1;
 
 /// Run one turn of the agent, for scripts and CI
 #[derive(clap::Args)]
 #[command(
+    override_usage = "pinfold exec [OPTIONS] [PROMPT]\n       \
+                      pinfold exec [OPTIONS] (resume | fork) (ID | --last) [PROMPT]",
     after_help = "Progress goes to stderr, and the last message to stdout. It exits 0, 1 if the \
                   turn failed or was interrupted, and 2 on a usage or configuration error."
 )]
 pub struct Args {
     /// What to do. Piped input is added to it; without it, or with -, stdin is the prompt
-    prompt: Option<String>,
+    // Not a subcommand, so that options mean the same before and after `resume`.
+    #[arg(value_name = "PROMPT")]
+    words: Vec<String>,
+    /// With resume or fork: this folder's most recent thread
+    #[arg(long)]
+    last: bool,
+    /// With --last: the most recent thread of any folder
+    #[arg(long, requires = "last")]
+    all: bool,
+    /// Attach an image to the prompt
+    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
+    image: Vec<PathBuf>,
+    /// Make the last message follow the JSON Schema in this file
+    #[arg(long, value_name = "FILE")]
+    output_schema: Option<PathBuf>,
+    /// Run commands with no sandbox at all
+    #[arg(long, conflicts_with = "permission_profile")]
+    dangerously_bypass_approvals_and_sandbox: bool,
+    /// Labels for OpenAI's own services, which the Codex SDK passes on. They mean nothing here.
+    #[arg(long, alias = "cyber-access-program", hide = true)]
+    thread_source: Vec<String>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+/// The options that `exec` shares with `review`.
+#[derive(clap::Args)]
+struct Shared {
     /// Print events on stdout, as JSON Lines
     #[arg(long, alias = "experimental-json")]
     json: bool,
@@ -51,20 +77,8 @@ pub struct Args {
     /// Whether to colour the progress
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
-    /// Run commands with no sandbox at all
-    #[arg(long, conflicts_with = "permission_profile")]
-    dangerously_bypass_approvals_and_sandbox: bool,
     #[command(flatten)]
-    place: Place,
-    #[command(flatten)]
-    flags: Flags,
-}
-
-/// Why pinfold exits with something other than 0.
-enum Stop {
-    /// The command line, the configuration or the prompt is wrong, and nothing was done.
-    Usage(Box<dyn Error>),
-    Failed(String),
+    target: Target,
 }
 
 /// Writes events for a reader. An error ends the turn.
@@ -73,138 +87,55 @@ trait Printer: Send {
 }
 
 pub fn run(args: Args) -> ExitCode {
-    match try_run(args) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(Stop::Failed(message)) => {
-            report::error(message);
-            ExitCode::FAILURE
-        }
-        Err(Stop::Usage(error)) => {
-            report::error(error);
-            ExitCode::from(2)
-        }
-    }
-}
-
-fn try_run(mut args: Args) -> Result<(), Stop> {
+    let Args { mut words, last, all, image, output_schema, mut shared, .. } = args;
     if args.dangerously_bypass_approvals_and_sandbox {
-        args.flags.sandbox = Some("danger-full-access".to_owned());
-        args.skip_git_repo_check = true;
+        shared.target.flags.sandbox = Some("danger-full-access".to_owned());
+        shared.skip_git_repo_check = true;
     }
-    let start = prepare(&args).map_err(Stop::Usage)?;
-    let answer_file = args.output_last_message.take().map(AnswerFile::new).transpose();
-    let answer_file = answer_file.map_err(|error| Stop::Usage(error.into()))?;
-    let prompt = prompt::read(args.prompt.take()).map_err(|error| Stop::Usage(error.into()))?;
-    let setup = start()?;
-
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(|error| Stop::Failed(format!("cannot start: {error}")))?;
-    let answer = runtime.block_on(take_turn(setup, prompt, &args));
-    // A name lookup or a write to a full pipe may never return.
-    runtime.shutdown_background();
-    let answer = answer?.unwrap_or_default();
-    answer_file.map_or(Ok(()), |file| file.write(&answer).map_err(Stop::Failed))
-}
-
-/// Checks the settings. Returns the step that starts the executor, which may have to connect.
-fn prepare(args: &Args) -> Result<impl FnOnce() -> Result<Setup, Stop> + use<>, Box<dyn Error>> {
-    let settings = args.place.settings(&args.flags, Entry::Exec)?;
-    settings.warnings.iter().for_each(report::warning);
-    let (provider, model) = settings.model.provider()?;
-    let executor = args.place.choose(&args.flags, &settings)?;
-    let live_output = !args.json;
-    Ok(move || {
-        Ok(Setup {
-            provider,
-            model,
-            reasoning_effort: settings.model.reasoning_effort,
-            executor: executor.start().map_err(|error| Stop::Failed(error.to_string()))?,
-            profile: settings.profile,
-            allow_login_shell: settings.allow_login_shell,
-            approval_policy: settings.approval_policy,
-            live_output,
-        })
+    run::one_turn(shared, |setup| {
+        setup.origin = take_origin(&mut words, last, all, setup)?;
+        if words.len() > 1 {
+            return Err("there is more than one prompt. Put its words in quotes".into());
+        }
+        let output_schema = output_schema.as_deref().map(read_schema).transpose()?;
+        let mut input = Input::default();
+        image.iter().try_for_each(|path| input.attach(path))?;
+        input.text = prompt::read(words.pop())?;
+        Ok(Job::Prompt { input, output_schema })
     })
 }
 
-/// Returns the model's last message, once every command has ended.
-async fn take_turn(setup: Setup, prompt: String, args: &Args) -> Result<Option<String>, Stop> {
-    let (thread, events) = Thread::start(setup).await.map_err(|error| match error {
-        StartError::Provider(error) => Stop::Usage(error.into()),
-        StartError::Sandbox(error) => Stop::Failed(error.to_string()),
-    })?;
-    let ending = drive(&thread, events, prompt, args).await;
-    if timeout(GRACE, thread.close()).await.is_err() && ending.is_ok() {
-        report::warning("some commands are slow to end");
-    }
-    match ending? {
-        Outcome::Completed { answer } => Ok(answer),
-        Outcome::Interrupted => Err(Stop::Failed(INTERRUPTED.to_owned())),
-        Outcome::Failed(message) => Err(Stop::Failed(message)),
-    }
-}
-
-async fn drive(
-    thread: &Thread,
-    events: Receiver<Event>,
-    prompt: String,
-    args: &Args,
-) -> Result<Outcome, Stop> {
-    let place = thread.place();
-    if !place.in_git_repository && !args.skip_git_repo_check {
-        let message = format!(
-            "{} is not in a git repository, so changes there could not be reviewed or reverted. \
-             Run `git init`, or pass --skip-git-repo-check",
-            place.workspace
-        );
-        return Err(Stop::Usage(message.into()));
-    }
-    let failed = |error: &dyn Error| Stop::Failed(error.to_string());
-    let mut signals = Signals::catch().map_err(|error| failed(&error))?;
-    thread.send(Request::StartTurn { prompt }).map_err(|error| failed(&error))?;
-
-    // On a thread of its own, so that a full pipe cannot keep a signal from being handled.
-    let printer = printer(args);
-    let mut printing = tokio::task::spawn_blocking(move || print_turn(events, printer));
-    let printed = tokio::select! {
-        printed = &mut printing => printed,
-        () = signals.next() => {
-            thread.send(Request::Interrupt).map_err(|error| failed(&error))?;
-            let Ok(printed) = timeout(GRACE, printing).await else { return Ok(Outcome::Interrupted) };
-            printed
+/// Takes a leading `resume` or `fork`, and its id, from the words..
+fn take_origin(
+    words: &mut Vec<String>,
+    last: bool,
+    all: bool,
+    setup: &Setup,
+) -> Result<Origin, Box<dyn Error>> {
+    let origin = match words.first().map(String::as_str) {
+        Some("resume") if words.len() == 1 && !last => {
+            return Err("say which thread to resume: its id, or --last".into());
         }
+        Some("resume") => Origin::Resume,
+        Some("fork") if words.len() > 1 || last => Origin::Fork,
+        _ if last => return Err("--last goes with `resume` or `fork`".into()),
+        _ => return Ok(Origin::New),
     };
-    printed.map_err(|error| failed(&error))?.map_err(|error| {
-        Stop::Failed(match error.kind() {
-            ErrorKind::BrokenPipe => "stopped, because stdout was closed".to_owned(),
-            _ => format!("stopped, because the output cannot be written: {error}"),
-        })
-    })
+    words.remove(0);
+    if !last {
+        return Ok(origin(words.remove(0)));
+    }
+    let store = Store::new(setup.choices.settings.home.as_deref())?;
+    Ok(origin(store.last((!all).then_some(&setup.place))?))
 }
 
-fn printer(args: &Args) -> Box<dyn Printer> {
-    if args.json {
-        return Box::<json::Json>::default();
+fn read_schema(path: &Path) -> Result<Value, String> {
+    let bad = |what: &dyn std::fmt::Display| format!("--output-schema {}: {what}", path.display());
+    let (mut text, limit) = (String::new(), MAX_SCHEMA_MIB << 20);
+    let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_string(&mut text));
+    if read.map_err(|cause| bad(&cause))? as u64 > limit {
+        return Err(bad(&format_args!("it is larger than the limit of {MAX_SCHEMA_MIB} MiB")));
     }
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let is_dumb = || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-    Box::new(plain::Plain::new(match args.color {
-        ColorChoice::Always => true,
-        ColorChoice::Never => false,
-        ColorChoice::Auto => io::stderr().is_terminal() && !is_set("NO_COLOR") && !is_dumb(),
-    }))
-}
-
-fn print_turn(mut events: Receiver<Event>, mut printer: Box<dyn Printer>) -> io::Result<Outcome> {
-    while let Some(event) = events.blocking_recv() {
-        printer.print(&event)?;
-        match event {
-            Event::ThreadStarted(info) => info.notices.iter().for_each(report::error),
-            Event::TurnEnded { outcome, .. } => return Ok(outcome),
-            _ => {}
-        }
-    }
-    Ok(Outcome::Failed("the agent stopped in the middle of the turn".to_owned()))
+    let schema = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    schema.map(Value::Object).map_err(|cause| bad(&format_args!("not a JSON object: {cause}")))
 }

@@ -35,15 +35,14 @@ pub struct Plain {
 impl Printer for Plain {
     fn print(&mut self, event: &Event) -> io::Result<()> {
         match event {
-            Event::TurnStarted | Event::TextPreview(_) | Event::ReasoningPreview(_) => {}
             Event::ThreadStarted(info) => self.say(QUIET, &heading(info)),
             Event::Retrying(retry) => self.say(TROUBLE, &retry.to_string()),
             Event::CommandOutput { item, text } => self.output(*item, text),
             Event::ItemStarted(item) | Event::ItemUpdated(item) => self.item(item),
-            // It was shown each time that it changed.
-            Event::ItemCompleted(Item { detail: Detail::Plan(_), .. }) => {}
+            // These were shown when they began or changed.
+            Event::ItemCompleted(Item { detail: Detail::Plan(_) | Detail::Compaction, .. }) => {}
             Event::ItemCompleted(item) => self.item(item),
-            Event::TurnEnded { outcome, usage } => {
+            Event::TurnEnded { outcome, usage, .. } => {
                 let answer = match outcome {
                     Outcome::Completed { answer } => answer.as_ref(),
                     Outcome::Interrupted | Outcome::Failed(_) => None,
@@ -58,6 +57,7 @@ impl Printer for Plain {
                     io::stdout().write_all((shown(answer) + "\n").as_bytes())?;
                 }
             }
+            _ => {}
         }
         Ok(())
     }
@@ -77,8 +77,13 @@ impl Plain {
             }
             Detail::Reasoning(text) => self.say(QUIET, text),
             Detail::Command(run) => self.command(item.id, run),
-            Detail::Patch(Ok(changes)) => changes.iter().for_each(|c| self.say(ACTION, &change(c))),
-            Detail::Patch(Err(reason)) => self.say(TROUBLE, &format!("patch failed: {reason}")),
+            Detail::Patch(patch) => match &patch.result {
+                Ok(changes) => changes.iter().for_each(|it| self.say(ACTION, &change(it))),
+                Err(reason) => self.say(TROUBLE, &format!("patch failed: {reason}")),
+            },
+            Detail::WebSearch(query) => self.say(ACTION, &format!("searched the web: {query}")),
+            Detail::Compaction => self.say(QUIET, "summarising the older part of the thread"),
+            Detail::User { .. } => {}
             Detail::Plan(steps) => steps.iter().for_each(|step| self.say(NORMAL, &plan_step(step))),
             Detail::ImageViewed(path) => self.say(ACTION, &format!("viewed {path}")),
             Detail::BadCall { tool, reason } => self.say(TROUBLE, &format!("{tool}: {reason}")),
@@ -157,14 +162,15 @@ fn shown(text: &str) -> String {
     printable(text.replace("\r\n", "\n").trim_end_matches('\n'))
 }
 
-fn heading(ThreadInfo { model, provider, profile, place, .. }: &ThreadInfo) -> String {
+fn heading(ThreadInfo { id, model, provider, profile, place, .. }: &ThreadInfo) -> String {
     let network = &place.network;
     let sandbox = match &place.backend {
         Some(backend) => format!("{profile} ({backend}), network {network}"),
         None if place.unenforced => format!("none ({profile} is not enforced)"),
         None => "none".to_owned(),
     };
-    format!("model: {model} ({provider})\nfolder: {}\nsandbox: {sandbox}", place.workspace)
+    let folder = &place.workspace;
+    format!("model: {model} ({provider})\nfolder: {folder}\nsandbox: {sandbox}\nthread: {id}")
 }
 
 fn change(FileChange { path, kind, moved_to }: &FileChange) -> String {

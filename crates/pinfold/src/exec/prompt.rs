@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use crate::report;
 
-/// More than any model's context holds.
-const MAX_INPUT_MIB: u64 = 16;
+const MAX_INPUT_MIB: u64 = pinfold_agent::MAX_PROMPT_MIB as u64;
 /// CI runners and other agents often leave a pipe on stdin that nobody will ever write to.
 const FIRST_BYTE_WAIT: Duration = Duration::from_secs(1);
 

@@ -121,7 +121,7 @@ fn try_run(mut args: Args) -> Result<ExitCode, Box<dyn Error>> {
     args.flags.platform = args.platform.map(Platform::from);
     let settings = pinfold_config::load(&args.flags, Entry::Sandbox)?;
     settings.warnings.iter().for_each(report::warning);
-    let options = crate::options::from_settings(&settings)?;
+    let options = pinfold_agent::sandbox_options(&settings)?;
     let site = Site::here(&settings.workspace)?;
     let platform = args.flags.platform.unwrap_or(Platform::NATIVE);
     let mut resolver = Resolver::new(Site { platform, ..site });

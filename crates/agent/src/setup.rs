@@ -1,0 +1,169 @@
+//! From flags to everything that a thread starts with. Every front end takes this way.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use pinfold_config::{Entry, Flags, Provider, Settings};
+use pinfold_executor::{Executor, LocalExecutor, Opening, RemoteExecutor};
+use pinfold_model::Client;
+use pinfold_policy::Site;
+
+use crate::threads::{self, Place};
+
+/// How pinfold was asked to work, before any file is read.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub flags: Flags,
+    pub entry: Entry,
+    /// The command that reaches `pinfold exec-server` on another machine.
+    pub executor: Option<String>,
+}
+
+/// What can change while a thread runs. To change it, adjust a [`Launch`]'s flags and ask again.
+#[derive(Clone, Debug)]
+pub struct Choices {
+    pub provider: Provider,
+    pub model: String,
+    pub settings: Settings,
+}
+
+/// Where commands will run. It has been checked, and nothing has been started.
+pub enum Machine {
+    Ready(Arc<dyn Executor>),
+    Remote(Box<std::process::Command>, Opening),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    New,
+    /// Goes on with the stored thread of this id.
+    Resume(String),
+    /// Starts from a copy of it.
+    Fork(String),
+}
+
+pub struct Setup {
+    pub choices: Choices,
+    pub machine: Machine,
+    /// What the thread is listed under.
+    pub place: Place,
+    pub origin: Origin,
+    /// Whether to keep no record of the thread.
+    pub ephemeral: bool,
+    /// Whether the front end shows `Event::CommandOutput`. If not, there is none.
+    pub live_output: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Config(#[from] pinfold_config::Error),
+    #[error(transparent)]
+    Provider(#[from] pinfold_model::Error),
+    /// A flag is wrong, or the folder cannot be worked in.
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Stored(#[from] threads::Error),
+    #[error(transparent)]
+    Sandbox(#[from] pinfold_executor::Error),
+}
+
+impl Launch {
+    /// Reads the config. Front ends show its `warnings`.
+    pub fn settings(&self) -> Result<Settings, pinfold_config::Error> {
+        let Self { flags, entry, executor } = self;
+        let home = pinfold_policy::pinfold_home();
+        match executor {
+            Some(_) => pinfold_config::load_without_project(flags, *entry, home.as_deref()),
+            None => pinfold_config::load_with_home(flags, *entry, home.as_deref()),
+        }
+    }
+
+    pub fn choices(&self) -> Result<Choices, pinfold_config::Error> {
+        Choices::of(self.settings()?)
+    }
+
+    /// For a new thread that is recorded. It reads the config, and starts nothing.
+    pub fn setup(&self) -> Result<Setup, StartError> {
+        self.setup_with(self.choices()?)
+    }
+
+    pub fn setup_with(&self, choices: Choices) -> Result<Setup, StartError> {
+        let (machine, place) = (self.machine(&choices.settings)?, self.place(&choices.settings));
+        Ok(Setup {
+            choices,
+            machine,
+            place,
+            origin: Origin::New,
+            ephemeral: false,
+            live_output: true,
+        })
+    }
+
+    pub fn place(&self, settings: &Settings) -> Place {
+        Place::new(self.executor.as_deref(), &settings.workspace)
+    }
+
+    pub fn machine(&self, settings: &Settings) -> Result<Machine, StartError> {
+        let machine = match &self.executor {
+            Some(line) => self.remote(line, settings),
+            None => local_executor(settings).map(|local| Machine::Ready(Arc::new(local))),
+        };
+        machine.map_err(|error| StartError::Usage(error.to_string()))
+    }
+
+    fn remote(&self, line: &str, settings: &Settings) -> Result<Machine, Box<dyn Error>> {
+        if self.flags.backend.is_some() {
+            return Err("the far machine chooses its own backend; put --backend after \
+                        `exec-server`, inside the --executor command"
+                .into());
+        }
+        let folder = self.flags.cd.as_ref().map(|folder| folder.to_str().map(str::to_owned));
+        let folder = folder.map(|text| text.ok_or("with --executor, -C must be valid Unicode"));
+        let keys = &settings.profile.environment.provider_keys;
+        let opening = Opening { folder: folder.transpose()?, ..Opening::default() };
+        Ok(Machine::Remote(pinfold_executor::transport_command(line, keys)?.into(), opening))
+    }
+}
+
+impl Choices {
+    pub fn of(settings: Settings) -> Result<Self, pinfold_config::Error> {
+        let (provider, model) = settings.model.provider()?;
+        Ok(Self { provider, model, settings })
+    }
+
+    pub(crate) fn client(&self) -> Result<Client, pinfold_model::Error> {
+        let effort = self.settings.model.reasoning_effort.clone();
+        Client::new(self.provider.clone(), self.model.clone(), effort)
+    }
+}
+
+impl Machine {
+    /// Blocks while it connects. Also returns the far machine's warnings.
+    pub fn start(self) -> pinfold_executor::Result<(Arc<dyn Executor>, Vec<String>)> {
+        match self {
+            Self::Ready(executor) => Ok((executor, Vec::new())),
+            Self::Remote(transport, opening) => {
+                let (executor, warnings) = RemoteExecutor::connect(*transport, opening)?;
+                let far = |it: &String| format!("on the far machine: {}", it.replace('\n', " "));
+                Ok((Arc::new(executor), warnings.iter().map(far).collect()))
+            }
+        }
+    }
+}
+
+pub fn local_executor(settings: &Settings) -> Result<LocalExecutor, Box<dyn Error>> {
+    let options = sandbox_options(settings)?;
+    Ok(LocalExecutor::new(Site::here(&settings.workspace)?, std::env::current_exe()?, options))
+}
+
+/// The settings that say how this machine enforces a policy.
+pub fn sandbox_options(settings: &Settings) -> Result<pinfold_sandbox::Options, String> {
+    Ok(pinfold_sandbox::Options {
+        backend: settings.backend.as_deref().map(str::parse).transpose()?,
+        windows: settings.windows,
+        ..Default::default()
+    })
+}

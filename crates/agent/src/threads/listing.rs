@@ -1,0 +1,134 @@
+//! Lists threads, newest first, from their files' times and first lines.
+
+use std::cmp::Reverse;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use pinfold_paths::PathUri;
+
+use super::record::{self, Record};
+use super::{EXTENSION, Error, Place, Store, canonical_id, entries};
+use crate::Detail;
+
+/// The first prompt is looked for this far into a file.
+const MAX_OPENING_BYTES: u64 = 1 << 20;
+const MAX_PREVIEW_CHARS: usize = 200;
+
+/// One thread in a list. Times are in seconds since 1970. A damaged file leaves fields empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub id: String,
+    pub path: PathBuf,
+    pub created: u64,
+    pub updated: u64,
+    /// Where it began.
+    pub folder: Option<PathUri>,
+    /// The model that it began with, and the provider's id.
+    pub model: String,
+    pub provider: String,
+    pub forked_from: Option<String>,
+    /// The start of its first prompt, on one line.
+    pub preview: String,
+}
+
+impl Summary {
+    /// How long ago it last changed, such as `3 hours ago`.
+    pub fn age(&self) -> String {
+        let seconds = record::now().saturating_sub(self.updated);
+        let units = [(86_400, "day"), (3_600, "hour"), (60, "min")];
+        match units.into_iter().find(|(length, _)| seconds >= 2 * length) {
+            Some((length, unit)) => format!("{} {unit}s ago", seconds / length),
+            None => "just now".to_owned(),
+        }
+    }
+}
+
+impl Store {
+    /// The threads of one place or of all, by their last change. Each is read only when it is
+    /// reached, so use `skip` and `take`.
+    pub fn list(
+        &self,
+        place: Option<&Place>,
+    ) -> Result<impl ExactSizeIterator<Item = Summary> + Send + use<>, Error> {
+        let mut files = Vec::new();
+        for place in place.map_or_else(|| self.places(), |place| Ok(vec![place.clone()]))? {
+            files.extend(entries(&self.folder.join(&place.0))?.filter_map(|entry| {
+                let path = entry.path();
+                id_of(&path)?;
+                // A kill between making a file and writing to it leaves it empty.
+                let metadata = entry.metadata().ok().filter(|it| it.is_file() && it.len() > 0)?;
+                Some(Reverse((metadata.modified().ok()?, path)))
+            }));
+        }
+        files.sort_unstable();
+        Ok(Listing(files.into_iter()))
+    }
+
+    /// The id of the thread that changed last, in one place or in all.
+    pub fn last(&self, place: Option<&Place>) -> Result<String, Error> {
+        self.list(place)?.next().map(|thread| thread.id).ok_or(Error::NoneHere)
+    }
+
+    pub fn summary(&self, id: &str) -> Result<Summary, Error> {
+        let path = self.find(id)?;
+        let updated = path.metadata().and_then(|it| it.modified()).map_err(Error::at(&path))?;
+        Ok(summarise(Reverse((updated, path))))
+    }
+}
+
+type Found = Reverse<(SystemTime, PathBuf)>;
+
+/// Unlike `map`, it reads no file that is skipped.
+struct Listing(std::vec::IntoIter<Found>);
+
+impl Iterator for Listing {
+    type Item = Summary;
+
+    fn next(&mut self) -> Option<Summary> {
+        self.nth(0)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<Summary> {
+        self.0.nth(skipped).map(summarise)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Listing {}
+
+fn id_of(path: &Path) -> Option<String> {
+    canonical_id(path.file_stem()?.to_str()?)
+        .filter(|_| path.extension() == Some(EXTENSION.as_ref()))
+}
+
+fn summarise(Reverse((updated, path)): Found) -> Summary {
+    let opening = File::open(&path).map(|file| BufReader::new(file.take(MAX_OPENING_BYTES)));
+    let lines = opening.into_iter().flat_map(|file| file.split(b'\n')).map_while(Result::ok);
+    let (id, updated) = (id_of(&path).unwrap_or_default(), record::seconds(updated));
+    let mut summary = Summary { id, path, created: updated, updated, ..Summary::default() };
+    for record in lines.filter_map(|line| Record::parse(&line)) {
+        match record {
+            Record::Thread(header) => {
+                summary.created = header.created;
+                summary.folder = Some(header.folder);
+                summary.model = header.model;
+                summary.provider = header.provider;
+                summary.forked_from = header.forked_from;
+            }
+            Record::Item(item) => {
+                let Detail::User { text, .. } = &item.detail else { continue };
+                let words =
+                    text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
+                summary.preview = words.skip(1).take(MAX_PREVIEW_CHARS).collect();
+                break;
+            }
+            _ => {}
+        }
+    }
+    summary
+}

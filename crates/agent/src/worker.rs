@@ -1,0 +1,114 @@
+//! The task behind a thread. It takes one order at a time.
+
+use std::sync::Arc;
+
+use pinfold_model::{Entry, Preamble, ToolCall};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::Receiver;
+
+use crate::history::History;
+use crate::link::Link;
+use crate::tools::Tools;
+use crate::turn::Turn;
+use crate::workspace::Workspace;
+use crate::{Choices, Event, Job, Outcome, StartError, TurnId, prompt};
+
+/// The longest that a call can wait.
+const USERS_COMMAND_WAIT_MS: u32 = 3_600_000;
+
+pub(crate) enum Order {
+    Turn(TurnId, Job),
+    Change(Box<Choices>),
+}
+
+pub(crate) struct Worker {
+    pub history: History,
+    pub tools: Tools,
+    pub link: Arc<Link>,
+    pub workspace: Arc<Workspace>,
+    pub choices: Choices,
+}
+
+impl Worker {
+    pub async fn serve(mut self, mut orders: Receiver<Order>) {
+        self.link.emit(Event::ThreadStarted(self.link.info())).await;
+        while let Some(order) = orders.recv().await {
+            match order {
+                Order::Turn(id, job) => self.take_turn(id, job).await,
+                Order::Change(choices) => {
+                    if let Err(error) = self.change(*choices).await {
+                        self.link.emit(Event::Notice(format!("Nothing changed: {error}"))).await;
+                    }
+                }
+            }
+        }
+        self.link.recorder.close();
+        // Dropping the executor waits for its processes.
+        let _ = tokio::task::spawn_blocking(move || drop(self)).await;
+    }
+
+    async fn take_turn(&mut self, id: TurnId, job: Job) {
+        self.link.emit(Event::TurnStarted(id)).await;
+        let mut turn = Turn::default();
+        let outcome = match job {
+            Job::Prompt { input, output_schema } => {
+                self.converse(input, output_schema, &mut turn).await
+            }
+            Job::Command(line) => self.run_for_user(line).await,
+            Job::Compact => self.compact_on_request(&mut turn).await,
+            Job::Review(review) => self.review(&review, &mut turn).await,
+        };
+        self.tools.end_turn().await;
+        let Turn { usage, mut unsent } = turn;
+        // First, so that whoever hears of the end can start the next turn at once.
+        unsent.extend(self.link.become_idle());
+        self.link.emit(Event::TurnEnded { turn: id, outcome, usage, unsent }).await;
+    }
+
+    /// The start of each request. It stays the same until the user changes something.
+    pub fn preamble(&self, output_schema: Option<Value>) -> Preamble {
+        Preamble {
+            instructions: prompt::instructions(&self.workspace.place()),
+            tools: self.tools.offered(),
+            cache_key: self.link.info().id,
+            web_search: self.choices.settings.model.web_search,
+            output_schema,
+        }
+    }
+
+    /// The user's command takes the same way as the model's, past the same rules.
+    async fn run_for_user(&mut self, line: String) -> Outcome {
+        let input = json!({ "cmd": line, "yield_time_ms": USERS_COMMAND_WAIT_MS }).to_string();
+        let call =
+            ToolCall { id: String::new(), name: "exec_command".into(), input, freeform: false };
+        let (results, refusal) = self.tools.carry_out(&[call], |_| {}).await;
+        for result in results {
+            let said = format!("I ran this command myself:\n{line}\n\n{}", result.text);
+            self.history.push(Entry::user(said));
+        }
+        match refusal {
+            _ if self.link.is_interrupted() => Outcome::Interrupted,
+            Some(refusal) => Outcome::Failed(refusal),
+            None => Outcome::Completed { answer: None },
+        }
+    }
+
+    async fn change(&mut self, choices: Choices) -> Result<(), StartError> {
+        let client = choices.client()?;
+        let Choices { provider, model, settings } = &choices;
+        // A change of model alone keeps the grants that the user has given since.
+        if settings.profile != self.choices.settings.profile {
+            self.workspace.set_profile(&self.link, settings.profile.clone().into()).await?;
+        }
+        self.history.set_client(client);
+        self.tools.configure(settings);
+        let announced = self.link.announce(|info| {
+            (info.model, info.provider) = (model.clone(), provider.name.clone());
+            info.reasoning_effort = settings.model.reasoning_effort.clone();
+            info.approval_policy = settings.approval_policy;
+        });
+        announced.await;
+        self.choices = choices;
+        Ok(())
+    }
+}
