@@ -230,7 +230,7 @@ fn add_flags(profile: &mut Profile, hosts: &mut Hosts, flags: &Flags) -> Result<
         profile.files.extend(paths.into_iter().map(|path| rule(path, access, flag)));
     }
     hosts.open |= flags.allow_network;
-    hosts.allow.extend(each("--allow-host", &flags.allow_host, values::host_pattern)?);
+    hosts.allow.extend(each("--allow-host", &flags.allow_host, values::granted_host)?);
     profile.environment.granted.extend(each("--env", &flags.env, values::variable)?);
 
     let Profile { grants, limits, .. } = profile;

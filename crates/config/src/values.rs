@@ -4,7 +4,7 @@ use std::net::Ipv6Addr;
 use std::path::Path;
 use std::time::Duration;
 
-use pinfold_policy::{Access, BuiltIn};
+use pinfold_policy::{Access, BuiltIn, Host, HostPattern};
 
 use crate::ApprovalPolicy;
 use crate::error::quoted;
@@ -122,26 +122,19 @@ pub(crate) fn port(text: &str) -> Parsed<u16> {
 
 /// `HOST[:PORT]`, where the host may be `*`, or start with `*.` or `**.`.
 pub(crate) fn host_pattern(text: &str) -> Parsed<String> {
-    let is_ipv6 = |address: &str| address.parse::<Ipv6Addr>().is_ok();
-    if is_ipv6(text) {
+    if text.parse::<Ipv6Addr>().is_ok() {
         return Ok(format!("[{text}]"));
     }
-    if text.contains('/') {
-        return Err(not(text, "HOST[:PORT]; leave out the scheme and the path"));
+    let plain = if text.starts_with("**.") { &text[1..] } else { text };
+    plain.parse::<HostPattern>().map(|_| text.to_owned())
+}
+
+/// As [`host_pattern`]. Loopback bypasses the proxy, so only a port of it can be opened.
+pub(crate) fn granted_host(text: &str) -> Parsed<String> {
+    match Host::parse(text).is_some_and(|host| host.is_localhost()) {
+        true => Err("name the port to forward, as in localhost:5432".to_owned()),
+        false => host_pattern(text),
     }
-    let host = match text.rsplit_once(':').filter(|_| !text.ends_with(']')) {
-        Some((host, number)) => port(number).map(|_| host)?,
-        None => text,
-    };
-    let name = host.strip_prefix("*.").or_else(|| host.strip_prefix("**.")).unwrap_or(host);
-    let in_label = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
-    let mut labels = name.strip_suffix('.').unwrap_or(name).split('.');
-    let bracketed = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    let valid = host == "*"
-        || bracketed.is_some_and(is_ipv6)
-        || labels.all(|label| !label.is_empty() && label.chars().all(in_label));
-    let wanted = "a host such as example.com, *.example.com or localhost:5432";
-    if valid { Ok(text.to_owned()) } else { Err(not(text, wanted)) }
 }
 
 /// The error leaves the text out, since people paste a key where its variable's name belongs.
@@ -161,8 +154,9 @@ pub(crate) fn variable(text: &str) -> Parsed<(String, Option<String>)> {
 }
 
 pub(crate) fn credential_host(text: &str) -> Parsed<String> {
-    let host = host_pattern(text).ok().filter(|host| !host.contains('*'));
-    host.ok_or_else(|| "expected the one HOST[:PORT] that may receive the credential".to_owned())
+    let wanted = "expected the one HOST[:PORT] that may receive the credential";
+    host_pattern(text).ok().filter(|host| !host.contains('*')).ok_or(wanted)?;
+    granted_host(text)
 }
 
 /// `NAME=HOST[:PORT]`.

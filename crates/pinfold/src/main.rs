@@ -56,6 +56,7 @@ fn main() -> ExitCode {
     }
     match first.to_str() {
         Some(pinfold_executor::HELPER_ARGUMENT) => pinfold_executor::helper_main(),
+        Some(pinfold_proxy::CONNECT_ARGUMENT) => pinfold_proxy::connect_main(&args[2..]),
         Some("--pinfold-run-as-apply-patch") => apply_patch::main(args.split_off(2)),
         // Apart from the rest, so that it starts without building the other commands' parsers.
         Some("sandbox") => sandbox::main(args.split_off(2)),

@@ -5,7 +5,7 @@ use std::fmt;
 use pinfold_paths::{Convention, PathUri};
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Origin, Policy, git, gpu};
+use crate::{Access, Origin, Policy, git, gpu, hosts};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Denial {
@@ -28,7 +28,8 @@ pub enum Attempt {
 impl Denial {
     /// A connection to `host:port` that the closed network stopped.
     pub fn of_address(address: impl fmt::Display) -> Self {
-        let (target, grant) = (address.to_string(), "--allow-network".to_owned());
+        let target = address.to_string();
+        let grant = hosts::grant_for(&target);
         Self { access: Attempt::Connect, target, rule: "the network is off".to_owned(), grant }
     }
 

@@ -25,7 +25,7 @@ pub use error::Error;
 pub use git::git_setting_names;
 pub use globs::Glob;
 pub use gpu::gpu_nodes;
-pub use hosts::host_and_port;
+pub use hosts::{Host, HostPattern, host_and_port};
 pub use policy::{Decision, Policy};
 pub use profile::*;
 pub use resolve::{GitCalls, Resolver, Withheld, is_socket};

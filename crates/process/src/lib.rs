@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod beside;
+mod descriptors;
 mod exit;
 mod launch;
 mod output;
@@ -18,6 +19,7 @@ mod system;
 pub mod win32;
 
 pub use beside::spawn_beside;
+pub use descriptors::{make_room_for_descriptors, with_usual_descriptor_limit};
 pub use exit::Exit;
 pub use launch::{Launch, TerminalSize};
 pub use output::{Excerpt, MAX_EXCERPT_BYTES};

@@ -70,6 +70,8 @@ fn a_mistake_in_a_flag_names_the_flag() {
         (&["--write", ""], "--write: the value is empty"),
         (&["--allow-host", "https://a.test/"], "leave out the scheme"),
         (&["--allow-host", "a.test:0"], "`0` is not a port"),
+        (&["--allow-host", "localhost"], "name the port to forward"),
+        (&["--allow-host", "*.10.0.0.1"], "is not a host"),
         (&["--allow-host", "a.*.test"], "is not a host"),
         (&["--publish", "65536"], "--publish: `65536` is not a port"),
         (&["--credential", "TOKEN"], "NAME=HOST[:PORT]"),

@@ -72,7 +72,7 @@ fn the_network_follows_its_switch_and_its_hosts() {
         ("enabled = true", &["--allow-host", "c.test"], Network::Open),
         ("enabled = true\ndomains = { 'b.test' = 'deny' }", &[], Network::Off),
         (&listed, &[], managed(&["a.test", "*.a.test"], &["b.a.test"])),
-        (hosts, &["--allow-host", "::1"], managed(&["[::1]"], &["b.a.test"])),
+        (hosts, &["--allow-host", "fd00::1"], managed(&["[fd00::1]"], &["b.a.test"])),
         (hosts, &["--allow-network"], managed(&["*"], &["b.a.test"])),
     ];
     for (keys, flags, expected) in cases {
