@@ -1,20 +1,27 @@
 //! A turn that reviews changes, and can write nothing.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use pinfold_config::{ApprovalPolicy, Settings};
+use pinfold_executor::{Command, Error, Progress, State, Wait};
 use pinfold_model::Entry;
 
 use crate::turn::Turn;
 use crate::worker::Worker;
 use crate::{Detail, Event, Outcome, Review, ReviewTarget};
 
+const LIST_WAIT: Wait = Wait { time: Duration::from_secs(60), max_output_bytes: 8_000 };
+
+/// What is reviewed, and the commands that show it and list its files.
+struct Change {
+    title: String,
+    show: String,
+    list: String,
+}
+
 impl Worker {
     pub async fn review(&mut self, review: &Review, turn: &mut Turn) -> Outcome {
-        let (title, how) = match describe(&review.target) {
-            Ok(described) => described,
-            Err(problem) => return Outcome::Failed(problem),
-        };
         let usual = self.workspace.profile();
         let read_only = Arc::new(usual.without_writes());
         if let Err(error) = self.workspace.set_profile(&self.link, read_only).await {
@@ -23,13 +30,10 @@ impl Worker {
         let settings = self.choices.settings.clone();
         self.tools.configure(&Settings { approval_policy: ApprovalPolicy::Never, ..settings });
 
-        let focus = review.focus.as_ref().map(|it| format!("\n\n{it}")).unwrap_or_default();
-        let task = format!("{}\nThe change: {title}. {how}{focus}", include_str!("review.md"));
-        self.history.push(Entry::user(task));
-        self.link
-            .complete(Detail::User { text: format!("Review {title}.{focus}"), images: 0 })
-            .await;
-        let outcome = self.work(None, turn).await;
+        let outcome = match self.set_task(review).await {
+            Ok(()) => self.work(None, turn).await,
+            Err(problem) => Outcome::Failed(problem),
+        };
 
         self.tools.configure(&self.choices.settings);
         if let Err(error) = self.workspace.set_profile(&self.link, usual).await {
@@ -37,25 +41,62 @@ impl Worker {
         }
         outcome
     }
+
+    async fn set_task(&mut self, review: &Review) -> Result<(), String> {
+        let change = Change::of(&review.target)?;
+        let (files, Change { title, show, .. }) = (self.list_files(&change).await?, change);
+        let focus = review.focus.as_ref().map(|it| format!("\n\n{it}")).unwrap_or_default();
+        let task = include_str!("review.md");
+        let task = format!("{task}\nThe change: {title}. `{show}` shows it.\n{files}{focus}");
+        self.history.push(Entry::user(task));
+        self.link
+            .complete(Detail::User { text: format!("Review {title}.{focus}"), images: 0 })
+            .await;
+        Ok(())
+    }
+
+    /// Finds a wrong name or an empty change before the model is paid for that.
+    async fn list_files(&self, change: &Change) -> Result<String, String> {
+        let command = Command::new(&change.list, self.workspace.place().workspace.clone());
+        let run =
+            self.workspace.call(&self.link, |executor, it| executor.run(it, command, LIST_WAIT));
+        let Progress { output, state, .. } = match run.await {
+            // With no sandbox, the model has to find a way that is provably safe.
+            Err(Error::NeedsApproval(_)) => return Ok(String::new()),
+            result => result.map_err(|error| error.to_string())?,
+        };
+        let (files, title) = (output.to_string(), &change.title);
+        match state {
+            State::Ended(exit) if exit.shell_code() != 0 => {
+                Err(format!("git cannot show {title}: {}", files.trim_end()))
+            }
+            State::Ended(_) if files.trim().is_empty() => {
+                Err(format!("there is nothing to review in {title}"))
+            }
+            _ => Ok(files),
+        }
+    }
 }
 
-/// What is reviewed, and how the model gets to see it.
-fn describe(target: &ReviewTarget) -> Result<(String, String), String> {
-    Ok(match target {
-        ReviewTarget::Uncommitted => (
-            "the uncommitted changes".to_owned(),
-            "`git diff HEAD` shows them, and `git status --short` the untracked files, which \
-             belong to it too."
-                .to_owned(),
-        ),
-        ReviewTarget::Base(branch) => (
-            format!("the changes against {}", revision(branch)?),
-            format!("`git diff --merge-base {branch}` shows them."),
-        ),
-        ReviewTarget::Commit(commit) => {
-            (format!("the commit {}", revision(commit)?), format!("`git show {commit}` shows it."))
-        }
-    })
+impl Change {
+    fn of(target: &ReviewTarget) -> Result<Self, String> {
+        let (title, show, list) = match target {
+            ReviewTarget::Uncommitted => (
+                "the uncommitted changes, untracked files included".to_owned(),
+                "git diff HEAD".to_owned(),
+                Some("git status --short".to_owned()),
+            ),
+            ReviewTarget::Base(branch) => (
+                format!("the changes against {}", revision(branch)?),
+                format!("git diff --merge-base {branch}"),
+                None,
+            ),
+            ReviewTarget::Commit(commit) => {
+                (format!("the commit {}", revision(commit)?), format!("git show {commit}"), None)
+            }
+        };
+        Ok(Self { title, list: list.unwrap_or_else(|| format!("{show} --stat --")), show })
+    }
 }
 
 /// A name that means the same in every shell, and that git takes for no option.

@@ -131,6 +131,13 @@ pub struct Command {
     pub tty: bool,
 }
 
+impl Command {
+    /// For the default shell, with no terminal.
+    pub fn new(line: &str, folder: PathUri) -> Self {
+        Self { line: line.to_owned(), folder, shell: None, login: None, tty: false }
+    }
+}
+
 /// How long one call waits, and how much output it brings back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wait {

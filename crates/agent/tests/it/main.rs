@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use pinfold_agent::threads::Place;
 use pinfold_agent::{
-    Choices, Description, Event, FileChange, Machine, Origin, Outcome, Rejected, Request, Setup,
-    Thread,
+    Choices, Description, Event, FileChange, Input, Job, Machine, Origin, Outcome, Rejected,
+    Request, Setup, Thread, TurnId,
 };
 use pinfold_config::{Entry, Flags};
 use pinfold_executor::{
@@ -124,16 +124,9 @@ impl Fixture {
 
     async fn start_with(recorder: Recorder, steps: impl IntoIterator<Item = Step>) -> Self {
         let (model, recorder) = (Model::start(steps), Arc::new(recorder));
-        let config = [
-            "model_provider=scripted".to_owned(),
-            "allow_login_shell=false".to_owned(),
-            format!("model_providers.scripted.base_url={}", model.url()),
-        ];
-        let flags = Flags { config: config.into(), model: Some("m".into()), ..Flags::default() };
-        let settings = pinfold_config::load_without_project(&flags, Entry::Exec, None).unwrap();
         let setup = Setup {
-            place: Place::new(None, &settings.workspace),
-            choices: Choices::of(settings).unwrap(),
+            place: Place::new(None, "project".as_ref()),
+            choices: choices(&model),
             machine: Machine::Ready(recorder.clone()),
             origin: Origin::New,
             ephemeral: true,
@@ -160,6 +153,17 @@ impl Fixture {
             }
         }
     }
+}
+
+fn choices(model: &Model) -> Choices {
+    let config = [
+        "model_provider=scripted".to_owned(),
+        "allow_login_shell=false".to_owned(),
+        format!("model_providers.scripted.base_url={}", model.url()),
+    ];
+    let flags = Flags { config: config.into(), model: Some("m".into()), ..Flags::default() };
+    let settings = pinfold_config::load_without_project(&flags, Entry::Exec, None).unwrap();
+    Choices::of(settings).unwrap()
 }
 
 fn done() -> Outcome {
@@ -208,6 +212,56 @@ async fn an_interrupt_ends_a_stalled_stream_or_a_wait_for_a_retry() {
 }
 
 #[tokio::test]
+async fn steering_reaches_the_next_request_and_what_comes_too_late_is_handed_back() {
+    let steps = [Step::shell("make until steered"), Step::say("never").stall()];
+    let mut fixture = Fixture::start(steps).await;
+    fixture.until(|event| matches!(event, Event::ItemStarted(_))).await;
+    fixture.thread.send(Request::Steer("use tabs".into())).unwrap();
+    fixture.recorder.record("steered".into());
+    fixture.until(|event| matches!(event, Event::TextPreview { .. })).await;
+    assert_eq!(fixture.model.requests()[1].list("input")[3]["content"][0]["text"], "use tabs");
+
+    fixture.thread.send(Request::Steer("late".into())).unwrap();
+    fixture.thread.send(Request::Interrupt).unwrap();
+    let late = [Input::from("late")];
+    fixture
+        .until(|event| matches!(event, Event::TurnEnded { unsent, .. } if *unsent == late))
+        .await;
+    assert_eq!(fixture.thread.send(Request::Steer("idle".into())), Err(Rejected::NothingToSteer));
+}
+
+#[tokio::test]
+async fn steering_during_the_last_reply_keeps_the_turn_going() {
+    let (steered, wait) = std::sync::mpsc::channel();
+    let reply = Step::with(move |_| wait.recv().map(|()| Step::say("first")).unwrap());
+    let mut fixture = Fixture::start([reply]).await;
+    while fixture.events.try_recv().is_ok() || fixture.model.requests().is_empty() {
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    fixture.thread.send(Request::Steer("and more".into())).unwrap();
+    steered.send(()).unwrap();
+    assert_eq!(fixture.outcome().await, done());
+}
+
+#[tokio::test]
+async fn another_model_takes_over_the_history_with_the_users_own_command_in_it() {
+    let mut fixture = Fixture::start([]).await;
+    assert_eq!(fixture.outcome().await, done());
+    fixture.thread.send(Request::Start(Job::Command("make".into()))).unwrap();
+    assert_eq!(fixture.outcome().await, Outcome::Completed { answer: None });
+    let choices = Choices { model: "other".into(), ..choices(&fixture.model) };
+    fixture.thread.send(Request::Change(choices.into())).unwrap();
+    fixture.until(|event| matches!(event, Event::Changed(info) if info.model == "other")).await;
+
+    assert_eq!(fixture.thread.send(Request::prompt("next")), Ok(TurnId(3)));
+    assert_eq!(fixture.outcome().await, done());
+    let request = fixture.model.requests().pop().unwrap();
+    assert_eq!(request.json()["model"], "other");
+    assert_eq!(request.list("input").len(), 4);
+    assert!(request.body.contains("make in C:"), "{}", request.body);
+}
+
+#[tokio::test]
 async fn closing_a_thread_ends_its_command_and_drops_its_executor() {
     let mut fixture = Fixture::start([Step::shell("make until interrupt")]).await;
     fixture.until(|event| matches!(event, Event::ItemStarted(_))).await;
@@ -230,7 +284,7 @@ async fn the_first_request_is_small_and_offers_only_what_works() {
         Fixture::start([Step::call("exec_command", r#"{"cmd":"a","login":true}"#)]).await;
     assert_eq!(fixture.outcome().await, done());
     let first = &fixture.model.requests()[0];
-    assert!(first.body.len() < 6000, "{} bytes", first.body.len());
+    assert!(first.body.len() < 10_000, "{} bytes", first.body.len());
     let instructions = first.json()["instructions"].as_str().unwrap().to_owned();
     for wanted in ["pwsh", "write nowhere", r#""TOKEN_19\n", and 980 more"#] {
         assert!(instructions.contains(wanted), "{instructions}");

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use super::{INTERRUPTED, Printer};
 use crate::report;
 
+const SET_BY_THE_SDK: &str = "CODEX_INTERNAL_ORIGINATOR_OVERRIDE";
+
 #[derive(Default)]
 pub struct Json {
     /// Items that have not completed. A command left in the background ends with pinfold.
@@ -64,6 +66,8 @@ fn completed(item: Value) -> io::Result<()> {
 fn turn_ended(outcome: &Outcome, usage: &Usage) -> io::Result<()> {
     let failed = |message: &str| line("turn.failed", json!({ "error": { "message": message } }));
     match outcome {
+        // The SDK would throw this event as a plain error, in place of its own `AbortError`.
+        Outcome::Interrupted if std::env::var_os(SET_BY_THE_SDK).is_some() => Ok(()),
         Outcome::Interrupted => failed(INTERRUPTED),
         Outcome::Failed(message) => failed(message),
         Outcome::Completed { .. } => {

@@ -1,11 +1,14 @@
 //! `pinfold exec` against a scripted model.
 
 mod command_line;
+mod context;
 mod endpoints;
 mod output;
 mod remote;
+mod sdk;
 mod secrets;
 mod stopping;
+mod threads;
 mod tools;
 
 use std::process::Command;
