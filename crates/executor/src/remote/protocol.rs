@@ -11,7 +11,7 @@ use crate::{Command, Description, Held, HeldId, Progress, RunningCommand, Sessio
 
 /// Goes up with any change to the messages or to the types in them. `Hello`, and the error that
 /// answers it, never change their form, so that any two versions can tell that they differ.
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 /// What a connection is for.
 #[derive(Clone, Debug, Serialize, Deserialize)]

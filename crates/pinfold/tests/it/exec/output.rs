@@ -25,7 +25,7 @@ fn json_has_the_shapes_of_the_sdk() {
     let events = events(&command.finish().succeeded());
     let path = scene.world.workspace.join("a.txt");
     let item = |kind: &str, id: u32, mut item: Value| {
-        item["id"] = format!("item_{id}").into();
+        item["id"] = format!("item_{}", id + 1).into();
         json!({ "type": format!("item.{kind}"), "item": item })
     };
     let plan =

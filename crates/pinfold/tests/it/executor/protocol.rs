@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use super::*;
 
+const VERSION: u32 = 2;
+
 /// A real server, and a client that writes frames by hand.
 struct Client {
     server: Child,
@@ -25,7 +27,10 @@ impl Client {
 
     fn opened() -> Self {
         let mut client = Self::new();
-        assert_eq!(client.ask(json!({ "hello": { "version": 1 } }))["Ok"]["hello"]["version"], 1);
+        assert_eq!(
+            client.ask(json!({ "hello": { "version": VERSION } }))["Ok"]["hello"]["version"],
+            VERSION
+        );
         let opened = client.ask(json!({ "open": Opening::default() }));
         assert_eq!(opened["Ok"]["opened"]["convention"], "posix");
         client
@@ -113,7 +118,7 @@ fn connect_to(answers: &[Value]) -> Result<RemoteExecutor, Error> {
 
 fn answering(answer: Value) -> RemoteExecutor {
     let opened = json!({ "opened": { "convention": "posix", "warnings": [] } });
-    connect_to(&[json!({ "hello": { "version": 1 } }), opened, answer]).unwrap()
+    connect_to(&[json!({ "hello": { "version": VERSION } }), opened, answer]).unwrap()
 }
 
 #[track_caller]
