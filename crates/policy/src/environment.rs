@@ -156,7 +156,6 @@ pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -248,11 +247,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(pinfold_testkit::seeded(256))]
 
         #[test]
         fn wildcards_agree_with_a_glob_library(pattern in "([aB?]|a\\*|\\*b){0,5}", name in "[abAB]{0,7}") {

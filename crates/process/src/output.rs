@@ -112,7 +112,6 @@ fn from_first_character(bytes: &[u8]) -> &[u8] {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -132,11 +131,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(pinfold_testkit::seeded(256))]
 
         #[test]
         fn an_excerpt_accounts_for_every_byte(

@@ -2,7 +2,6 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tempfile::tempdir;
 
 use super::*;
@@ -97,10 +96,7 @@ fn a_keyring_program_gets_its_input_and_its_complaint_is_passed_on() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 128,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(128))]
 
     #[test]
     fn a_record_reads_back_however_it_is_saved(

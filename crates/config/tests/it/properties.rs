@@ -1,9 +1,9 @@
 use pinfold_config::{Entry, Settings};
 use pinfold_paths::PathUri;
 use pinfold_policy::{Network, Platform, Policy, Resolver, Site};
+use pinfold_testkit::seeded;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use crate::Scene;
 
@@ -18,15 +18,6 @@ const FILES: &[&str] = &[
     "project/a/x.pem",
 ];
 const VARIABLES: &[&str] = &["API_TOKEN", "EDITOR", "PATH"];
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
 
 /// Each key that bears on the policy, with the values to try.
 fn keys() -> Vec<(String, Vec<&'static str>)> {

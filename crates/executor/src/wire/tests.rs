@@ -4,7 +4,6 @@ use std::thread;
 use std::time::Duration;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::frame::{self, Frame};
 use super::server::MAX_OPEN_CALLS;
@@ -84,11 +83,7 @@ fn a_server_that_does_not_even_read_is_given_up_on() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(256))]
 
     #[test]
     fn frames_come_back_as_sent(frames in prop::collection::vec((any::<u64>(), "(?s).{0,20}|\n\r"), 0..4)) {

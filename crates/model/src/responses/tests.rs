@@ -3,7 +3,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::decode::ReplyDecoder;
@@ -92,10 +91,7 @@ fn any_event() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 128,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(128))]
 
     #[test]
     fn framing_and_chunking_do_not_matter(

@@ -1,7 +1,6 @@
 use std::hash::{BuildHasher, RandomState};
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -30,12 +29,7 @@ fn native_name() -> impl Strategy<Value = std::ffi::OsString> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 500,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(500))]
 
     #[test]
     fn json_and_spelling_round_trip(path in path()) {

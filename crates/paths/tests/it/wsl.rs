@@ -2,7 +2,6 @@
 
 use pinfold_paths::{Wsl, WslMounts, posix_path};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -93,11 +92,7 @@ fn what_cannot_be_mapped_is_never_a_relative_name() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(256))]
 
     #[test]
     fn a_path_keeps_its_names_and_stays_below_its_mount(

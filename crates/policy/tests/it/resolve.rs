@@ -6,7 +6,6 @@ use pinfold_policy::Access::{self, Deny, Read, Write};
 use pinfold_policy::{Anchor, BuiltIn, FileRule, Platform, Policy, Profile, Resolver, Site};
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 
 /// A home folder with a workspace `w` in it.
@@ -177,12 +176,7 @@ fn a_policy_survives_the_trip_to_a_launcher() {
 const PLACES: [&str; 8] = ["w/a", "w/a/b", "w/a/b/c", "w/ab", "w/gone", "w/gone/too", "o", "o/a"];
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 100,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(100))]
 
     #[test]
     fn the_most_specific_rule_wins_and_then_the_stricter(

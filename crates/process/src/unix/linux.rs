@@ -114,14 +114,9 @@ fn mark_of(pid: i32) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(pinfold_testkit::seeded(256))]
 
         #[test]
         fn no_name_can_forge_a_parent(name in prop::string::bytes_regex(r"(?-u)[() 19S\n\xff]{0,15}").unwrap()) {

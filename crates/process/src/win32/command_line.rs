@@ -104,7 +104,7 @@ fn push_for_program(line: &mut Vec<u16>, word: &[u16]) {
 }
 
 fn push_for_batch_file(line: &mut Vec<u16>, word: &[u16]) -> io::Result<()> {
-    if word.iter().any(|&unit| unit == b'\n'.into() || unit == b'\r'.into()) {
+    if word.iter().any(|&unit| unit == u16::from(b'\n') || unit == u16::from(b'\r')) {
         return Err(invalid("a batch file cannot take an argument with a line break"));
     }
     // A script that passes on `"%~1"` would put a lone final backslash before its own quote.

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use pinfold_process::win32::{CommandLine, environment_block};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const WINDOWS: &str = r"C:\Windows";
 
@@ -62,12 +61,7 @@ fn read_as_cmd(text: &str) -> Option<String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 1000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(1000))]
 
     #[test]
     fn a_program_gets_its_arguments_as_they_were(

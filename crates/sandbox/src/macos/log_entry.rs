@@ -56,7 +56,6 @@ impl Entry {
 mod tests {
     use pinfold_policy::{Found, Origin, Rule};
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -93,11 +92,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(pinfold_testkit::seeded(256))]
 
         #[test]
         fn no_name_can_pass_for_another_entry(name in r"(\) deny\(1\) |\n|theirs|[ a-z]){0,9}x") {

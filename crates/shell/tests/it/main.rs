@@ -8,8 +8,4 @@ mod parsing;
 mod real_shells;
 mod verdicts;
 
-use proptest::test_runner::{Config, RngSeed};
-
-fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
+use pinfold_testkit::seeded;

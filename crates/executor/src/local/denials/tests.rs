@@ -1,6 +1,5 @@
 use pinfold_paths::{Convention, PathUri};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::complaints::{Cause, Deed, find, folders};
 
@@ -79,11 +78,7 @@ fn relative_paths_start_where_the_line_went() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(256))]
 
     #[test]
     fn a_name_is_always_a_part_of_the_output(

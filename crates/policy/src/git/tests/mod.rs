@@ -4,17 +4,12 @@ mod commits;
 mod layout;
 mod work_tree;
 
+use pinfold_testkit::seeded;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use proptest::test_runner::{Config, RngSeed};
-
 use super::{Repository, UserConfig};
-
-fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
 
 /// A scratch folder that is also the home, with a repository in `main`.
 struct Scratch {

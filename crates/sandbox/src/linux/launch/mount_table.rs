@@ -60,12 +60,11 @@ mod tests {
     use std::os::unix::ffi::OsStrExt;
 
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(pinfold_testkit::seeded(256))]
 
         #[test]
         fn any_mount_point_is_read_back(name: Vec<u8>, noise: Vec<u8>) {

@@ -1,6 +1,6 @@
 //! Asks the kernel what it offers. Whether namespaces are allowed shows only when they are tried.
 
-use pinfold_paths::PathUri;
+use pinfold_paths::{PathUri, Wsl};
 
 use rustix::thread::CapabilitySet;
 
@@ -21,9 +21,9 @@ pub(super) fn linux() -> LinuxHost {
     LinuxHost {
         landlock,
         is_root: rustix::process::geteuid().is_root(),
-        // WSL2 spells it in lower case.
         is_wsl1: landlock == 0
-            && rustix::system::uname().release().to_bytes().ends_with(b"-Microsoft"),
+            && Wsl::detect(&rustix::system::uname().release().to_string_lossy(), false)
+                == Some(Wsl::One),
         reads_a_file: stdio::files_to_read().next().is_some(),
         terminal: stdio::terminal_path().and_then(|path| PathUri::from_native(&path).ok()),
         for_a_thread: false,

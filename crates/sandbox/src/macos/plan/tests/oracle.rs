@@ -4,7 +4,6 @@ use pinfold_policy::Access::{Deny, Read, Write};
 use pinfold_policy::{Glob, Origin};
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -70,12 +69,7 @@ fn policies() -> impl Strategy<Value = (Policy, bool)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 160,
-        rng_seed: RngSeed::Fixed(3),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(pinfold_testkit::seeded(160))]
 
     /// The evaluator matches exactly, so this assumes no help from Seatbelt with letter case.
     #[test]

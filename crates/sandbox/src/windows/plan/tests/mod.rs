@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 
 use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::{Access, Found, Identity, Kind, Network, Origin, Policy, Profile, Rule};
-use proptest::test_runner::{Config, RngSeed};
 
 use super::WindowsPlan;
 use super::filters::{self, Condition, Family, Layer};
@@ -14,9 +13,7 @@ use crate::windows::host::WindowsHost;
 use crate::windows::identity::{Account, Installation, Sid};
 use crate::{Backend, Host, Options, Plan, Refusal};
 
-pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() }
-}
+pub use pinfold_testkit::seeded;
 
 pub fn path(spelling: &str) -> PathUri {
     PathUri::from_spelling(Convention::Windows, spelling).unwrap()
