@@ -15,6 +15,7 @@ mod thread;
 pub mod threads;
 mod tools;
 mod turn;
+mod undo;
 mod worker;
 mod workspace;
 

@@ -11,7 +11,7 @@ use crate::link::Link;
 use crate::tools::Tools;
 use crate::turn::Turn;
 use crate::workspace::Workspace;
-use crate::{Choices, Event, Job, Outcome, StartError, TurnId, prompt};
+use crate::{Choices, Direction, Event, Job, Outcome, StartError, TurnId, prompt};
 
 /// The longest that a call can wait.
 const USERS_COMMAND_WAIT_MS: u32 = 3_600_000;
@@ -49,16 +49,20 @@ impl Worker {
 
     async fn take_turn(&mut self, id: TurnId, job: Job) {
         self.link.emit(Event::TurnStarted(id)).await;
+        self.before_turn(id, &job).await;
         let mut turn = Turn::default();
         let outcome = match job {
             Job::Prompt { input, output_schema } => {
                 self.converse(input, output_schema, &mut turn).await
             }
             Job::Command(line) => self.run_for_user(line).await,
+            Job::Undo => self.restore(Direction::Undo).await,
+            Job::Redo => self.restore(Direction::Redo).await,
             Job::Compact => self.compact_on_request(&mut turn).await,
             Job::Review(review) => self.review(&review, &mut turn).await,
         };
         self.tools.end_turn().await;
+        self.after_turn().await;
         let Turn { usage, mut unsent } = turn;
         // First, so that whoever hears of the end can start the next turn at once.
         unsent.extend(self.link.become_idle());

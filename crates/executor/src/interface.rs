@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 /// Works in one workspace for one thread. Calls block, and may come from several threads at once.
 ///
 /// Dropping it ends every process that it started.
-pub trait Executor: Send + Sync {
+pub trait Executor: crate::Turns + Send + Sync {
     /// Describes the machine, and what the sandbox enforces there under `profile`. Fails if it
     /// cannot be enforced.
     fn describe(&self, profile: &Profile) -> Result<Description>;

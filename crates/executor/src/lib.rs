@@ -11,12 +11,14 @@ mod helper;
 mod interface;
 mod local;
 mod remote;
+mod turns;
 mod wire;
 
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use interface::*;
 pub use local::LocalExecutor;
 pub use remote::{Opened, Opening, RemoteExecutor, serve_executor, transport_command};
+pub use turns::Turns;
 
 /// Locks a mutex whose holders leave its data whole even if they panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

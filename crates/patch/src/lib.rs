@@ -15,6 +15,7 @@ use std::path::Path;
 use pinfold_paths::PathUri;
 
 pub use change::{ChangeKind, FileChange, summary};
+pub use disk::write_whole;
 pub use error::{Action, Error};
 
 /// The longest patch text.

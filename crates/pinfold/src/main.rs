@@ -11,12 +11,14 @@ mod sandbox;
 mod static_glibc;
 mod threads;
 mod trust;
+mod undo;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use pinfold_undo::Direction;
 
 /// A coding agent for the terminal, with a sandbox that never fails open
 #[derive(Parser)]
@@ -28,14 +30,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show what the last turn changed in this folder, as a unified diff
+    Diff(Box<executor::Target>),
     Doctor(Box<doctor::Args>),
     Exec(Box<exec::Args>),
     ExecServer(exec_server::Args),
+    /// Bring back the changes that the last undo reversed
+    Redo(Box<executor::Target>),
     Review(Box<exec::review::Args>),
     /// Run any command inside the sandbox
     Sandbox(Box<sandbox::Args>),
     Threads(threads::Args),
     Trust(trust::Args),
+    /// Reverse the last turn's changes to this folder; again for the turn before
+    Undo(Box<executor::Target>),
 }
 
 fn main() -> ExitCode {
@@ -61,13 +69,16 @@ fn main() -> ExitCode {
         // Apart from the rest, so that it starts without building the other commands' parsers.
         Some("sandbox") => sandbox::main(args.split_off(2)),
         _ => match Cli::parse_from(args).command {
+            Command::Diff(target) => undo::diff(&target),
             Command::Doctor(args) => doctor::run(&args),
             Command::Exec(args) => exec::run(*args),
             Command::ExecServer(args) => exec_server::run(args),
+            Command::Redo(target) => undo::restore(&target, Direction::Redo),
             Command::Review(args) => exec::review::run(*args),
             Command::Sandbox(args) => sandbox::run(*args),
             Command::Threads(args) => threads::run(args),
             Command::Trust(args) => trust::run(args),
+            Command::Undo(target) => undo::restore(&target, Direction::Undo),
         },
     }
 }

@@ -22,7 +22,7 @@ mod windows;
 
 pub use denial::{Attempt, Denial};
 pub use error::Error;
-pub use git::git_setting_names;
+pub use git::{WorkTree, git_setting_names};
 pub use globs::Glob;
 pub use gpu::gpu_nodes;
 pub use hosts::{Host, HostPattern, host_and_port};

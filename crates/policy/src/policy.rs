@@ -17,6 +17,7 @@ use crate::{Access, Error, Found, Grants, Limits, Network, Origin, Profile, Rule
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Policy {
     pub(crate) workspace: PathUri,
+    pub(crate) extra_roots: Vec<PathUri>,
     pub(crate) in_git_repository: bool,
     /// The common folders of the workspace's repositories, which the git grant is for.
     pub(crate) git_folders: Vec<PathUri>,
@@ -59,6 +60,7 @@ impl Policy {
         };
         Self {
             workspace,
+            extra_roots: Vec::new(),
             in_git_repository: false,
             git_folders: Vec::new(),
             fallback: (fallback, origin),
@@ -231,6 +233,11 @@ impl Policy {
 
     pub fn workspace(&self) -> &PathUri {
         &self.workspace
+    }
+
+    /// The workspace and its extra roots, each once.
+    pub fn roots(&self) -> BTreeSet<PathUri> {
+        self.extra_roots.iter().chain([&self.workspace]).cloned().collect()
     }
 
     pub fn in_git_repository(&self) -> bool {

@@ -78,7 +78,7 @@ impl Site {
         self.variable(name).map(PathBuf::from).filter(|path| path.is_absolute())
     }
 
-    pub(crate) fn pinfold_home(&self) -> Option<PathBuf> {
+    pub fn pinfold_home(&self) -> Option<PathBuf> {
         choose_pinfold_home(self.variable("PINFOLD_HOME"), self.home.as_deref())
     }
 

@@ -169,6 +169,28 @@ pub enum Line {
     Added(String),
 }
 
+impl Report {
+    pub fn paths(&self) -> impl Iterator<Item = &PathUri> {
+        let restored = self.restored.items.iter().map(|it| &it.path);
+        let left_alone = self.left_alone.items.iter().map(|it| &it.path);
+        let uncovered = self.uncovered.items.iter().map(|it| &it.path);
+        restored.chain(left_alone).chain(uncovered).chain([&self.workspace])
+    }
+}
+
+impl Diff {
+    pub fn paths(&self) -> impl Iterator<Item = &PathUri> {
+        let files = self.files.items.iter().map(|it| &it.path);
+        files.chain(self.uncovered.items.iter().map(|it| &it.path)).chain([&self.base])
+    }
+}
+
+impl fmt::Display for Direction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Undo { "undo" } else { "redo" })
+    }
+}
+
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

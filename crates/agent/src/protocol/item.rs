@@ -44,6 +44,8 @@ pub enum Detail {
     WebSearch(String),
     /// The older part of the history is replaced by a summary.
     Compaction,
+    /// A turn was undone or redone. The report displays as plain text.
+    Restored(super::Report),
     /// A call that was not carried out. The model was told why, and the turn goes on.
     BadCall {
         tool: String,

@@ -11,6 +11,7 @@ pub use pinfold_executor::Description;
 pub use pinfold_model::{Image, Retry, Usage};
 pub use pinfold_patch::{ChangeKind, FileChange};
 pub use pinfold_policy::Denial;
+pub use pinfold_undo::{Diff, Direction, Report};
 
 pub use self::approval::*;
 pub use self::event::*;

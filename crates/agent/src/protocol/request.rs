@@ -42,6 +42,9 @@ pub enum Job {
     Compact,
     /// Reviews changes, with nothing writable.
     Review(Review),
+    /// Reverses the changes of the workspace's last turn that stands. The model is told.
+    Undo,
+    Redo,
 }
 
 impl Request {

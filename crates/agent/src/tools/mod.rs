@@ -30,6 +30,7 @@ pub(crate) struct Tools {
     live_output: bool,
     background: background::Background,
     plan: plan::Current,
+    pub snapshots: crate::undo::Snapshots,
 }
 
 /// A call whose arguments have been understood.
@@ -60,9 +61,18 @@ impl Tools {
         settings: &Settings,
         live_output: bool,
     ) -> Self {
-        let (background, plan) = Default::default();
+        let (background, plan, snapshots) = Default::default();
         let Settings { allow_login_shell, approval_policy, .. } = *settings;
-        Self { workspace, link, allow_login_shell, approval_policy, live_output, background, plan }
+        Self {
+            workspace,
+            link,
+            allow_login_shell,
+            approval_policy,
+            live_output,
+            background,
+            plan,
+            snapshots,
+        }
     }
 
     /// Takes new settings, between turns.
@@ -93,6 +103,9 @@ impl Tools {
             let readers = rest.iter().take(MAX_CALLS_AT_ONCE).take_while(|x| only_reads(x)).count();
             let group;
             (group, rest) = rest.split_at(readers.max(1));
+            if readers == 0 && refusal.is_none() && self.may_change_files(&group[0].1) {
+                self.snapshots.before_change(&self.workspace, &self.link).await;
+            }
             let stopped = refusal.is_some() || self.link.is_interrupted();
             let mut answers = Vec::new();
             for (call, action) in group {
@@ -112,6 +125,16 @@ impl Tools {
             }
         }
         (results, refusal)
+    }
+
+    /// For a call that is not known only to read.
+    fn may_change_files(&self, action: &Result<Action, Error>) -> bool {
+        let place = self.workspace.place();
+        let stays_read_only = place.backend.is_some()
+            && place.writable_roots.is_empty()
+            && self.approval_policy == ApprovalPolicy::Never;
+        let is_idle = matches!(action, Err(_) | Ok(Action::UpdatePlan(_)));
+        !(stays_read_only || is_idle || self.link.is_interrupted())
     }
 
     async fn answer(

@@ -16,6 +16,7 @@ use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::{Platform, Profile};
 use pinfold_process::{Excerpt, Exit};
 use pinfold_testkit::model::{Model, Step};
+use pinfold_undo::{Diff, Direction, Report};
 use tokio::sync::mpsc::Receiver;
 
 /// A command that ends in `until ENTRY` runs until the log holds that entry.
@@ -31,6 +32,29 @@ impl Recorder {
     fn record(&self, entry: String) {
         self.log.lock().unwrap().push(entry);
         self.changed.notify_all();
+    }
+}
+
+/// It has no files, so no turn changes any.
+impl pinfold_executor::Turns for Recorder {
+    fn begin_turn(&self, _: &Profile, _: &str, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn end_turn(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn restore(&self, _: &Profile, _: Direction) -> Result<Option<Report>> {
+        Ok(None)
+    }
+
+    fn diff(&self, _: &Profile) -> Result<Option<Diff>> {
+        Ok(None)
+    }
+
+    fn take_reports(&self, _: &Profile, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 }
 

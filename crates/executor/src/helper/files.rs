@@ -46,6 +46,11 @@ pub(super) fn patch(folder: &PathUri, patch: &str) -> Reply {
     pinfold_patch::apply(patch, &folder).map(Response::Patched).map_err(|error| error.to_string())
 }
 
+pub(super) fn restore(steps: &[pinfold_undo::Step]) -> Reply {
+    let _turn = lock(&PATCHING);
+    Ok(Response::Restored(pinfold_undo::apply(steps)))
+}
+
 /// Lets a patch that has begun apply whole, and lets no other begin.
 pub(super) fn finish_patching() {
     mem::forget(lock(&PATCHING));

@@ -37,6 +37,7 @@ pub fn helper_main() -> ExitCode {
         Request::ReadFile { path, max_bytes } => {
             Answer::later(move || files::read(&path, max_bytes))
         }
+        Request::Restore { steps } => Answer::later(move || files::restore(&steps)),
         Request::ApplyPatch { folder, patch } => {
             Answer::later(move || files::patch(&folder, &patch))
         }

@@ -51,6 +51,9 @@ pub(crate) enum Request {
         folder: PathUri,
         patch: String,
     },
+    Restore {
+        steps: Vec<pinfold_undo::Step>,
+    },
 }
 
 /// A command with every choice made.
@@ -77,6 +80,7 @@ pub(crate) enum Response {
     /// In Base64.
     File(String),
     Patched(Vec<FileChange>),
+    Restored(Vec<pinfold_undo::Outcome>),
 }
 
 /// An error is a message for the model.

@@ -10,6 +10,7 @@ use pinfold_policy::{Policy, Site};
 use pinfold_process::{Excerpt, Status};
 use pinfold_sandbox::{Backend, MemoryKills, Sandbox, Walls};
 use pinfold_shell::Shell;
+use pinfold_undo::{Outcome, Step};
 
 use super::shells;
 use super::unenforced;
@@ -144,6 +145,14 @@ impl Enclosure {
         let request = Request::ApplyPatch { folder: folder.clone(), patch: patch.to_owned() };
         self.call(&request, FILE_GRACE, |response| match response {
             Response::Patched(changes) => Some(changes),
+            _ => None,
+        })
+    }
+
+    pub(super) fn restore(&self, steps: Vec<Step>) -> Result<Vec<Outcome>> {
+        let count = steps.len();
+        self.call(&Request::Restore { steps }, FILE_GRACE, |response| match response {
+            Response::Restored(outcomes) if outcomes.len() == count => Some(outcomes),
             _ => None,
         })
     }

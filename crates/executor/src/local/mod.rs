@@ -7,6 +7,7 @@ mod network;
 mod pool;
 mod sessions;
 mod shells;
+mod turns;
 mod unenforced;
 
 use std::borrow::Cow;
@@ -42,6 +43,7 @@ pub struct LocalExecutor {
     site: Site,
     program: PathBuf,
     sessions: Sessions,
+    snapshots: Mutex<turns::Snapshots>,
     questions: Questions,
     /// Locked together, so that calls agree on which policy is the newest.
     walls: Mutex<(Resolver, Pool)>,
@@ -57,6 +59,7 @@ impl LocalExecutor {
             site,
             program,
             sessions: Sessions::default(),
+            snapshots: Mutex::default(),
             questions: Questions::default(),
             walls,
             aliases: OnceLock::new(),

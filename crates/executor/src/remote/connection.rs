@@ -152,7 +152,7 @@ impl Drop for Connection {
     }
 }
 
-fn bounded(mut text: String) -> String {
+pub(super) fn bounded(mut text: String) -> String {
     text.truncate(text.floor_char_boundary(MAX_MESSAGE_BYTES));
     text
 }

@@ -5,6 +5,7 @@ mod connection;
 mod protocol;
 mod server;
 mod transport;
+mod turns;
 
 use std::io;
 use std::process::Command as Program;

@@ -67,6 +67,7 @@ pub(super) enum Request {
         session: SessionId,
     },
     Interrupt,
+    Turns(super::turns::Call),
     ReadFile {
         profile: Profile,
         path: PathUri,
@@ -102,6 +103,7 @@ pub(super) enum Response {
     Done,
     Description(Box<Description>),
     Progress(Progress),
+    Turns(Box<super::turns::Answer>),
     Sessions(Vec<RunningCommand>),
     /// In Base64.
     File(String),

@@ -159,6 +159,7 @@ fn call(executor: &dyn Executor, request: Request, note: &dyn Fn(String)) -> Res
         Request::Peek { session, wait } => Response::Progress(executor.peek(session, wait)?),
         Request::Sessions => Response::Sessions(executor.sessions()?),
         Request::Stop { session } => executor.stop(session).map(|()| Response::Done)?,
+        Request::Turns(call) => super::turns::serve(executor, call)?,
         Request::Interrupt => executor.interrupt().map(|()| Response::Done)?,
         Request::ReadFile { profile, path, max_bytes } => {
             let bytes = executor.read_file(native(&profile)?, &path, max_bytes)?;
@@ -185,7 +186,7 @@ fn out_of_order() -> Error {
 }
 
 /// A rule that was written for another system would here protect some other name than was meant.
-fn native(profile: &Profile) -> Result<&Profile> {
+pub(super) fn native(profile: &Profile) -> Result<&Profile> {
     let rules = profile.files.iter().map(|rule| &rule.path);
     let mut paths = rules.chain(&profile.extra_roots).chain(&profile.grants.unix_sockets);
     paths.try_for_each(|path| refuse_foreign(path)).map(|()| profile)

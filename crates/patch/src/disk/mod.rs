@@ -19,6 +19,7 @@ use crate::{Action, Error};
 use rewrite::Rewrite;
 pub(crate) use rewrite::open_to_update;
 use staged::Stager;
+pub use staged::write_whole;
 
 pub(crate) fn commit(plan: &Plan) -> Result<(), Error> {
     let mut journal = Journal::default();

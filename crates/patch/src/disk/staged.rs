@@ -3,10 +3,10 @@
 //! On Linux it has no name until then, so a crash while it is written leaves nothing behind.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::{attributes, names};
 
@@ -73,17 +73,46 @@ impl Staged {
     }
 }
 
+/// Puts a file at `path` in one step, without waiting for the disk. `finish` sees it just before.
+///
+/// Only with `replaces` may something be there, and a file's owner and attributes then carry over
+/// where they can.
+pub fn write_whole(
+    path: &Path,
+    content: &[u8],
+    replaces: bool,
+    finish: impl FnOnce(&File) -> io::Result<()>,
+) -> io::Result<()> {
+    let fill = |mut file: &File| {
+        file.write_all(content)?;
+        if path.symlink_metadata().is_ok_and(|old| old.is_file()) {
+            _ = File::open(path).and_then(|old| attributes::copy(&old, file));
+        }
+        finish(file)
+    };
+    let staged = match nameless::create(names::nearest_folder(path)) {
+        Ok(file) => fill(&file).map(|()| Staged::Nameless(file))?,
+        Err(_) => {
+            let file = temporary(path, true)?;
+            fill(file.as_file()).map(|()| Staged::Named(file.into_temp_path()))?
+        }
+    };
+    if replaces { staged.replace(path) } else { staged.create(path) }
+}
+
 fn named(path: &Path, content: impl Read, like: Option<&File>) -> io::Result<TempPath> {
-    let mut options = File::options();
     // Nobody else may open it before it has the mode of the file that it replaces.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(
-        &mut options,
-        if like.is_some() { 0o600 } else { 0o666 },
-    );
-    let file = names::temporary(path, |name| options.write(true).create_new(true).open(name))?;
+    let file = temporary(path, like.is_some())?;
     fill(file.as_file(), content, like)?;
     Ok(file.into_temp_path())
+}
+
+#[cfg_attr(windows, expect(unused_variables))]
+fn temporary(near: &Path, is_private: bool) -> io::Result<NamedTempFile> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_private { 0o600 } else { 0o666 });
+    names::temporary(near, |name| options.write(true).create_new(true).open(name))
 }
 
 fn fill(mut file: &File, mut content: impl Read, like: Option<&File>) -> io::Result<()> {

@@ -87,6 +87,7 @@ impl Plain {
             Detail::Plan(steps) => steps.iter().for_each(|step| self.say(NORMAL, &plan_step(step))),
             Detail::ImageViewed(path) => self.say(ACTION, &format!("viewed {path}")),
             Detail::BadCall { tool, reason } => self.say(TROUBLE, &format!("{tool}: {reason}")),
+            Detail::Restored(report) => self.say(NORMAL, &report.to_string()),
         }
     }
 

@@ -37,7 +37,7 @@ impl Repository {
         objects.read(&blob, Kind::Blob)
     }
 
-    fn head(&self) -> Option<ObjectId> {
+    pub(super) fn head(&self) -> Option<ObjectId> {
         let mut line = untrusted::read_line(&self.git_dir.join("HEAD"))?;
         for _ in 0..MAX_REFERENCE_DEPTH {
             let Some(name) = line.strip_prefix(b"ref:").map(<[u8]>::trim_ascii) else {

@@ -17,6 +17,7 @@ mod submodules;
 #[cfg(test)]
 mod tests;
 mod untrusted;
+mod work_tree;
 
 pub use config::git_setting_names;
 pub(crate) use folders::{GitFolder, holds_a_repository, stays_read_only};
@@ -24,3 +25,4 @@ pub(crate) use ignore::IgnoreRules;
 pub(crate) use index::Tracked;
 pub(crate) use repository::Repository;
 pub(crate) use settings::{Settings, UserConfig};
+pub use work_tree::WorkTree;

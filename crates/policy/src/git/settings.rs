@@ -141,7 +141,7 @@ fn add(paths: &mut Vec<PathBuf>, path: &Path) -> bool {
 }
 
 /// Expands a value of git's `pathname` type. `~name` is taken to lie beside the user's own home.
-fn expand(value: &[u8], home: Option<&Path>) -> Option<PathBuf> {
+pub(super) fn expand(value: &[u8], home: Option<&Path>) -> Option<PathBuf> {
     let value = value.strip_prefix(b":(optional)").unwrap_or(value);
     if let Some(rest) = value.strip_prefix(b"%(prefix)/") {
         // Only an absolute path after it leaves git's own installation.

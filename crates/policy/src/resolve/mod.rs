@@ -137,6 +137,7 @@ impl Resolver {
             environment::add_git_settings(&mut policy.variables, GIT_IN_FOREGROUND);
         }
         policy.withheld_variables = environment.withheld;
+        policy.extra_roots = roots.into_iter().skip(1).map(|root| root.uri).collect();
         policy.in_git_repository = repository.is_some();
         Ok(policy)
     }

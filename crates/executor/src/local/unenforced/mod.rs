@@ -25,6 +25,8 @@ pub(super) fn admit(request: &Request, policy: &Policy) -> Result<()> {
             Err(Error::NeedsApproval("input can make a program do anything".to_owned()))
         }
         Request::ReadFile { path, .. } => files.content(path, Access::Read),
+        // Each step was held against the oracle when it was planned, and none follows a link.
+        Request::Restore { .. } => Ok(()),
         Request::ApplyPatch { folder, patch } => {
             let changes = pinfold_patch::intended_changes(patch, folder);
             let changes = changes.map_err(|error| Error::Failed(error.to_string()))?;
