@@ -18,6 +18,7 @@ mod provider;
 mod resolve;
 mod schema;
 mod settings;
+mod tui;
 mod values;
 
 pub use error::Error;
@@ -27,3 +28,4 @@ pub use model::{BUILT_IN_PROVIDERS, BuiltInProvider, ModelSettings};
 pub use project::{Project, TrustStore};
 pub use provider::{Provider, Secret, Vendor, WireApi};
 pub use settings::{ApprovalPolicy, Entry, Settings};
+pub use tui::{NotifyCondition, NotifyMethod, ThemeChoice, TuiSettings, remember_model};

@@ -58,6 +58,7 @@ pub(crate) fn settings(
         approval_policy,
         model,
         allow_login_shell: config.allow_login_shell.unwrap_or(true),
+        tui: config.tui,
         warnings,
     })
 }

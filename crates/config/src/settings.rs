@@ -29,6 +29,7 @@ pub struct Settings {
     pub model: ModelSettings,
     /// Whether the model may ask for a login shell.
     pub allow_login_shell: bool,
+    pub tui: crate::TuiSettings,
     /// Lines for the user, without a prefix, and safe to print on a terminal.
     pub warnings: Vec<String>,
 }

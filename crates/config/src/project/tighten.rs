@@ -20,6 +20,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
         approval_policy,
         model,
         allow_login_shell,
+        tui,
         workspace: _,
         home: _,
         warnings: _,
@@ -40,6 +41,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
     left_out.unless(own.model.asks_as(&model), "its model and provider settings");
     own.model.set_search(own.model.search.get().min(model.search.get()));
     left_out.unless(own.model.search.get() == model.search.get(), "web search");
+    left_out.unless(own.tui == tui, "its terminal settings");
     left_out.0
 }
 

@@ -22,7 +22,7 @@ pub(super) const TOP_LEVEL: &[&str] = &[
     "experimental_thread_store", "experimental_thread_store_endpoint",
     "experimental_use_freeform_apply_patch", "experimental_use_unified_exec_tool", "feedback",
     "file_opener", "forced_chatgpt_workspace_id", "forced_login_method", "ghost_snapshot", "goals",
-    "hide_agent_reasoning", "history", "include_apps_instructions",
+    "hide_agent_reasoning", "include_apps_instructions",
     "include_collaboration_mode_instructions", "include_environment_context",
     "include_environment_context_time", "include_permissions_instructions", "instructions",
     "js_repl_node_module_dirs", "js_repl_node_path", "log_dir", "marketplaces",
@@ -36,7 +36,7 @@ pub(super) const TOP_LEVEL: &[&str] = &[
     "realtime", "responses", "responses_api_metadata", "review_model", "rollout_trace",
     "service_tier", "show_raw_agent_reasoning", "skills", "sqlite_home",
     "suppress_unstable_features_warning", "thread_unload_delay_secs", "tool_output_token_limit",
-    "tool_suggest", "tui", "windows_wsl_setup_acknowledged", "zsh_path",
+    "tool_suggest", "windows_wsl_setup_acknowledged", "zsh_path",
 ];
 
 #[rustfmt::skip]

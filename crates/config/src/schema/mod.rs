@@ -31,6 +31,7 @@ pub(crate) struct Config {
     pub backend: Option<String>,
     pub windows: WindowsSettings,
     pub model: ModelSettings,
+    pub tui: crate::TuiSettings,
     /// Which of the `[profiles]` to apply.
     pub profile: Option<Reference>,
 }
@@ -82,6 +83,8 @@ static TOP_LEVEL: Table<Config> = Table {
         ("cli_auth_credentials_store", |c, f| set(&mut c.model.storage, f.parse(storage))),
         ("profile", |c, f| set(&mut c.profile, f.reference())),
         ("profiles", check_profiles),
+        ("tui", |c, f| crate::tui::read(&mut c.tui, f)),
+        ("history", |c, f| f.read(&crate::tui::HISTORY, &mut c.tui)),
         ("web_search", |c, f| set(&mut c.model.search.mode, f.parse(search))),
         ("tools", codex::tools),
         ("features", codex::features),

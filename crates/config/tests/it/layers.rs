@@ -127,5 +127,25 @@ fn unused_codex_keys_share_one_warning() {
         Scene::with_user("notify = ['x']\n[analytics]\nenabled = false\n[tui]\ntheme = 'a'");
     let warnings = scene.load(&[]).warnings;
     assert_eq!(warnings.len(), 1);
-    assert_mentions(&warnings[0], &["config.toml", "`analytics`, `notify`, `tui`"]);
+    assert_mentions(&warnings[0], &["config.toml", "`analytics`, `notify`, `tui.theme`"]);
+}
+
+#[test]
+fn the_terminal_settings_are_read() {
+    use pinfold_config::{NotifyMethod, ThemeChoice};
+    let text = "history.persistence = 'none'\n[tui]\ntheme = 'light'\n\
+                notification_method = 'bel'\nnotifications = ['approval-requested']";
+    let tui = Scene::with_user(text).load(&[]).tui;
+    assert_eq!((tui.theme, tui.notification_method), (ThemeChoice::Light, NotifyMethod::Bel));
+    assert!(tui.notify_of_approvals && !tui.notify_of_turns && !tui.save_history);
+}
+
+#[test]
+fn a_remembered_model_keeps_the_rest_of_the_config() {
+    let home = tempfile::tempdir().unwrap();
+    let path = home.path().join("config.toml");
+    std::fs::write(&path, "\u{feff}model = 'mine' # why\n[tui]\n").unwrap();
+    pinfold_config::remember_model(home.path(), "ollama", "other").unwrap();
+    let expected = "model_provider = \"ollama\"\nmodel = 'mine' # why\n[tui]\n";
+    assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
 }
