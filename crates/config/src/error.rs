@@ -39,7 +39,7 @@ impl Error {
 }
 
 /// Spells out every character that a terminal would obey or hide.
-pub(crate) fn printable(text: impl Display) -> String {
+pub fn printable(text: impl Display) -> String {
     let mut shown = String::new();
     for character in text.to_string().chars() {
         match character {

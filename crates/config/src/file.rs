@@ -45,7 +45,7 @@ pub(crate) fn present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>
 }
 
 /// Replaces the file whole or not at all. It and any new folders are for the user alone.
-pub(crate) fn write_private(path: &Path, text: &str) -> Result<(), Error> {
+pub fn write_private(path: &Path, text: &str) -> Result<(), Error> {
     let folder = path.parent().unwrap_or(path);
     let write = || {
         let mut folders = DirBuilder::new();

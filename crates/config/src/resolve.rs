@@ -37,6 +37,7 @@ pub(crate) fn settings(
     profile.environment.provider_keys = config.model.key_variables();
     add_flags(&mut profile, &mut hosts, flags)?;
     hosts.allow.extend(profile.grants.credentials.values().cloned());
+    profile.denied_hosts = expand(hosts.deny.clone());
     profile.network = hosts.into_network();
 
     let asked = one("--ask-for-approval", &flags.ask_for_approval, values::approval_policy)?;
@@ -73,14 +74,6 @@ struct Hosts {
 
 impl Hosts {
     fn into_network(self) -> Network {
-        // `**.name` is Codex CLI's short form for a name and its subdomains.
-        let expand = |patterns: Vec<String>| {
-            let forms = |pattern: String| match pattern.strip_prefix("**.") {
-                Some(name) => vec![name.to_owned(), format!("*.{name}")],
-                None => vec![pattern],
-            };
-            patterns.into_iter().flat_map(forms).collect()
-        };
         match self {
             Self { open: true, deny, .. } if deny.is_empty() => Network::Open,
             Self { open: false, allow, .. } if allow.is_empty() => Network::Off,
@@ -90,6 +83,15 @@ impl Hosts {
             }
         }
     }
+}
+
+/// `**.name` is Codex CLI's short form for a name and its subdomains.
+fn expand(patterns: Vec<String>) -> Vec<String> {
+    let forms = |pattern: String| match pattern.strip_prefix("**.") {
+        Some(name) => vec![name.to_owned(), format!("*.{name}")],
+        None => vec![pattern],
+    };
+    patterns.into_iter().flat_map(forms).collect()
 }
 
 /// Windows' restricted token can enforce neither of the usual two. A config that several machines
@@ -154,6 +156,7 @@ fn from_name(
     profile.limits = permissions.limits;
     profile.grants = Grants {
         git: permissions.git.unwrap_or_default(),
+        git_hooks: false,
         ssh_agent: permissions.ssh_agent.unwrap_or_default(),
         gpu: permissions.gpu.unwrap_or_default(),
         local_binding: permissions.local_binding.unwrap_or_default(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pinfold_patch::FileChange;
 use pinfold_paths::PathUri;
-use pinfold_policy::{Denial, Network, Platform, Profile};
+use pinfold_policy::{Denial, Grant, Network, Platform, Profile, Review};
 use pinfold_process::{Excerpt, Exit};
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,12 @@ pub trait Executor: crate::Turns + Send + Sync {
     /// Lets through or refuses the connections that wait on this question. It changes no rule: to
     /// allow the host from now on, add it to the profile and call [`Self::set_network`] first.
     fn answer_connection(&self, id: HeldId, allow: bool) -> Result<()>;
+
+    /// What each grant would open on top of `profile` and of the grants before it.
+    fn review(&self, profile: &Profile, wanted: &[Grant]) -> Result<Vec<Review>>;
+
+    /// Looks at a command without running it.
+    fn inspect(&self, profile: &Profile, command: Command) -> Result<Inspection>;
 }
 
 /// What the user and the model are told about the place where commands run.
@@ -136,6 +142,15 @@ impl Command {
     pub fn new(line: &str, folder: PathUri) -> Self {
         Self { line: line.to_owned(), folder, shell: None, login: None, tty: false }
     }
+}
+
+/// What the user may have to be asked before a command runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inspection {
+    /// Why it is not provably read-only, unless it is.
+    pub doubt: Option<String>,
+    /// The hook or filter that keeps its git calls from their grant, if nothing else does.
+    pub git_hooks: Option<String>,
 }
 
 /// How long one call waits, and how much output it brings back.

@@ -6,6 +6,7 @@ mod exec;
 mod exec_server;
 mod executor;
 mod report;
+mod rules;
 mod sandbox;
 #[cfg(static_glibc)]
 mod static_glibc;
@@ -38,6 +39,7 @@ enum Command {
     /// Bring back the changes that the last undo reversed
     Redo(Box<executor::Target>),
     Review(Box<exec::review::Args>),
+    Rules(rules::Args),
     /// Run any command inside the sandbox
     Sandbox(Box<sandbox::Args>),
     Threads(threads::Args),
@@ -75,6 +77,7 @@ fn main() -> ExitCode {
             Command::ExecServer(args) => exec_server::run(args),
             Command::Redo(target) => undo::restore(&target, Direction::Redo),
             Command::Review(args) => exec::review::run(*args),
+            Command::Rules(args) => rules::run(args),
             Command::Sandbox(args) => sandbox::run(*args),
             Command::Threads(args) => threads::run(args),
             Command::Trust(args) => trust::run(args),

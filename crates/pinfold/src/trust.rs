@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pinfold_config::{Project, TrustStore, working_folder};
+use pinfold_rules::Rules;
 
 use crate::report;
 
@@ -54,6 +55,9 @@ fn change_trust(args: &Args) -> Result<(), Box<dyn Error>> {
         return Err("there is nothing to trust: this project has no .pinfold folder".into());
     }
     for project in &projects {
+        for file in project.rules_files()? {
+            Rules::parse(&file.path.display().to_string(), &file.bytes)?;
+        }
         store.add(project)?;
         let folder = project.folder().display();
         report::output(format_args!("Trusting {folder} until its config or rules change.\n"));

@@ -109,12 +109,7 @@ impl Policy {
 
 /// A flag with a path, quoted if a shell would need that.
 fn flag(name: &str, path: &PathUri) -> String {
-    let path = path.to_string();
-    if path.chars().all(|c| c.is_alphanumeric() || "/._-+:@".contains(c)) {
-        format!("--{name} {path}")
-    } else {
-        format!("--{name} '{}'", path.replace('\'', r"'\''"))
-    }
+    format!("--{name} {}", crate::quoted(&path.to_string()))
 }
 
 impl fmt::Display for Denial {

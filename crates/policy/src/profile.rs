@@ -78,6 +78,8 @@ pub struct Profile {
     /// Keeps `$TMPDIR` out of the folders that the base profile writes.
     pub exclude_tmpdir: bool,
     pub network: Network,
+    /// The hosts that no approval may open. Unlike `network`, it keeps them while that is off.
+    pub denied_hosts: Vec<String>,
     pub grants: Grants,
     pub environment: EnvironmentFilter,
     pub limits: Limits,
@@ -165,6 +167,8 @@ impl fmt::Display for Network {
 #[serde(deny_unknown_fields)]
 pub struct Grants {
     pub git: bool,
+    /// Whether plain git calls get the git grant although hooks or filters would run with it.
+    pub git_hooks: bool,
     pub ssh_agent: bool,
     pub gpu: bool,
     /// Listening on loopback, where the platform has no private one.

@@ -16,6 +16,8 @@ pub struct Question {
     pub subject: Subject,
     /// Why it is asked: the model's justification, a rule's, or pinfold's own reason.
     pub reason: Option<String>,
+    /// pinfold's own words, where a yes opens a secret or very much. Show them, and preselect no yes.
+    pub warning: Option<String>,
     /// What the sandbox denied.
     pub denials: Vec<Denial>,
     /// The ways to say yes, the narrowest first. [`Decision::Deny`] is always open too.

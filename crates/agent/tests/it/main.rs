@@ -10,10 +10,11 @@ use pinfold_agent::{
 };
 use pinfold_config::{Entry, Flags};
 use pinfold_executor::{
-    Command, Error, Executor, Live, Progress, Result, RunningCommand, SessionId, State, Wait,
+    Command, Error, Executor, Inspection, Live, Progress, Result, RunningCommand, SessionId, State,
+    Wait,
 };
 use pinfold_paths::{Convention, PathUri};
-use pinfold_policy::{Platform, Profile};
+use pinfold_policy::{Grant, Platform, Profile, Review};
 use pinfold_process::{Excerpt, Exit};
 use pinfold_testkit::model::{Model, Step};
 use pinfold_undo::{Diff, Direction, Report};
@@ -105,6 +106,14 @@ impl Executor for Recorder {
 
     fn peek(&self, _: SessionId, _: Wait) -> Result<Progress> {
         Err(Error::Failed("no session".into()))
+    }
+
+    fn review(&self, _: &Profile, wanted: &[Grant]) -> Result<Vec<Review>> {
+        Ok(vec![Review::Held; wanted.len()])
+    }
+
+    fn inspect(&self, _: &Profile, _: Command) -> Result<Inspection> {
+        Ok(Inspection::default())
     }
 
     fn interrupt(&self) -> Result<()> {

@@ -1,13 +1,14 @@
 //! A project's own config. Anyone may have written it, a sandboxed command included.
 
+mod rules;
 mod tighten;
 mod trust;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+pub use self::rules::{RulesFile, rules_files};
 pub(crate) use self::tighten::tighten;
 pub use self::trust::TrustStore;
 use crate::Error;
@@ -18,7 +19,6 @@ use crate::load::FILE_NAME;
 use crate::schema::Config;
 
 const FOLDER_NAME: &str = ".pinfold";
-const MOST_RULES_FILES: usize = 256;
 
 /// A `.pinfold` folder. Its config is read once, so the bytes that are hashed are the ones used.
 pub struct Project {
@@ -27,11 +27,15 @@ pub struct Project {
 }
 
 impl Project {
-    /// Where `.pinfold` folders count: from the repository's root down to `workspace`, or outside
-    /// a repository in `workspace` alone.
+    /// The root of the repository around `workspace`, or outside a repository `workspace` itself.
+    pub fn root(workspace: &Path) -> &Path {
+        workspace.ancestors().find(|folder| exists(&folder.join(".git"))).unwrap_or(workspace)
+    }
+
+    /// Where `.pinfold` folders count: from the project's root down to `workspace`.
     pub fn candidates(workspace: &Path) -> Vec<PathBuf> {
-        let levels = workspace.ancestors().position(|folder| exists(&folder.join(".git")));
-        let parents = workspace.ancestors().take(levels.unwrap_or(0) + 1);
+        let root = Self::root(workspace);
+        let parents = workspace.ancestors().take_while(|folder| folder.starts_with(root));
         let mut folders: Vec<_> = parents.map(|parent| parent.join(FOLDER_NAME)).collect();
         folders.reverse();
         folders
@@ -68,34 +72,22 @@ impl Project {
     }
 
     /// A hash of the config and of every rules file, with their names.
-    fn fingerprint(&self) -> Result<String, Error> {
+    fn fingerprint(&self, rules: &[RulesFile]) -> String {
         let mut hash = Sha256::new();
         let mut add = |bytes: &[u8]| {
             hash.update((bytes.len() as u64).to_le_bytes());
             hash.update(bytes);
         };
         add(self.config.as_deref().unwrap_or_default());
-        for path in self.rules_files()? {
+        for RulesFile { path, bytes, .. } in rules {
             add(path.file_name().unwrap_or_default().as_encoded_bytes());
-            add(&file::read(&path, Links::Refuse)?.unwrap_or_default());
+            add(bytes);
         }
-        Ok(hex::encode(hash.finalize()))
+        hex::encode(hash.finalize())
     }
 
-    fn rules_files(&self) -> Result<Vec<PathBuf>, Error> {
-        let folder = self.folder.join("rules");
-        file::refuse_link(&folder)?;
-        let listing = fs::read_dir(&folder).and_then(|entries| {
-            entries.take(MOST_RULES_FILES + 1).map(|entry| Ok(entry?.path())).collect()
-        });
-        let mut paths: Vec<PathBuf> = file::present(&folder, listing)?.unwrap_or_default();
-        if paths.len() > MOST_RULES_FILES {
-            let problem = format!("it holds more than the limit of {MOST_RULES_FILES} files");
-            return Err(Error::at(folder.display(), problem));
-        }
-        paths.retain(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("rules")));
-        paths.sort();
-        Ok(paths)
+    pub fn rules_files(&self) -> Result<Vec<RulesFile>, Error> {
+        rules::read(&self.folder, Links::Refuse)
     }
 }
 

@@ -76,6 +76,7 @@ impl LeftOut {
             exclude_slash_tmp,
             exclude_tmpdir,
             network,
+            denied_hosts,
             grants,
             environment,
             limits,
@@ -98,6 +99,7 @@ impl LeftOut {
         self.unless(same_folders, "writing temporary folders");
 
         self.network(&mut own.network, network);
+        add_missing(&mut own.denied_hosts, denied_hosts);
         self.grants(&mut own.grants, grants);
         self.environment(&mut own.environment, environment);
         self.limits(&mut own.limits, limits);
@@ -131,6 +133,7 @@ impl LeftOut {
     fn grants(&mut self, own: &mut Grants, wanted: Grants) {
         let Grants {
             git,
+            git_hooks: _,
             ssh_agent,
             gpu,
             local_binding,

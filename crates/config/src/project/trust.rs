@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::Project;
+use super::{Project, RulesFile};
 use crate::Error;
 use crate::error::printable;
 use crate::file::{self, Links};
@@ -26,16 +26,21 @@ impl TrustStore {
 
     /// Whether the project is just as it was when the user trusted it.
     pub fn trusts(&self, project: &Project) -> Result<bool, Error> {
-        match file::read(&self.path_for(project.folder()), Links::Follow)? {
-            Some(recorded) => Ok(recorded == record(project)?.as_bytes()),
-            None => Ok(false),
-        }
+        Ok(self.path_for(project.folder()).exists()
+            && self.covers(project, &project.rules_files()?)?)
+    }
+
+    /// The same, with its rules files as they were read.
+    pub(super) fn covers(&self, project: &Project, rules: &[RulesFile]) -> Result<bool, Error> {
+        let recorded = file::read(&self.path_for(project.folder()), Links::Follow)?;
+        Ok(recorded.is_some_and(|recorded| recorded == record(project, rules).as_bytes()))
     }
 
     /// Trusts the project as it is now, unless its config has a mistake.
     pub fn add(&self, project: &Project) -> Result<(), Error> {
         project.check()?;
-        file::write_private(&self.path_for(project.folder()), &record(project)?)
+        let record = record(project, &project.rules_files()?);
+        file::write_private(&self.path_for(project.folder()), &record)
     }
 
     /// Withdraws trust from a `.pinfold` folder, and tells whether there was any.
@@ -48,7 +53,7 @@ impl TrustStore {
     }
 }
 
-fn record(project: &Project) -> Result<String, Error> {
-    let (folder, hash) = (printable(project.folder().display()), project.fingerprint()?);
-    Ok(format!("format {FORMAT}\nfolder {folder}\nsha256 {hash}\n"))
+fn record(project: &Project, rules: &[RulesFile]) -> String {
+    let (folder, hash) = (printable(project.folder().display()), project.fingerprint(rules));
+    format!("format {FORMAT}\nfolder {folder}\nsha256 {hash}\n")
 }

@@ -115,6 +115,7 @@ fn each_grant_is_both_a_flag_and_a_key() {
 
     let grants = Grants {
         git: true,
+        git_hooks: false,
         ssh_agent: true,
         gpu: true,
         local_binding: false,

@@ -3,6 +3,7 @@
 mod aliases;
 mod denials;
 mod enclosure;
+mod inspection;
 mod network;
 mod pool;
 mod sessions;
@@ -18,7 +19,7 @@ use std::time::Duration;
 use pinfold_patch::FileChange;
 use pinfold_paths::PathUri;
 use pinfold_policy::{
-    EnvironmentFilter, GitCalls, Limits, Policy, Profile, Resolver, Site, Withheld,
+    EnvironmentFilter, GitCalls, Grant, Limits, Policy, Profile, Resolver, Review, Site, Withheld,
 };
 use pinfold_sandbox::{Options, Sandbox};
 use pinfold_shell::Shell;
@@ -30,8 +31,8 @@ use self::pool::Pool;
 use self::sessions::Sessions;
 use crate::helper::protocol::{Job, Request};
 use crate::{
-    Command, Description, Error, Executor, Held, HeldId, Live, Progress, Result, RunningCommand,
-    SessionId, State, Wait, lock,
+    Command, Description, Error, Executor, Held, HeldId, Inspection, Live, Progress, Result,
+    RunningCommand, SessionId, State, Wait, lock,
 };
 
 /// Nobody is there to page through output or to see its colours.
@@ -83,10 +84,7 @@ impl LocalExecutor {
         shell: &Shell,
         command: &Command,
     ) -> Option<std::result::Result<Arc<Enclosure>, Withheld>> {
-        let calls = git_calls_in_line(shell.dialect(), &command.line)?.map(|mut calls| {
-            calls.programs.push(shell.program.to_string());
-            GitCalls { is_unattended: true, ..calls }
-        });
+        let calls = git_calls(shell, command)?;
         let folder = command.folder.to_native().ok()?;
         let (resolver, pool) = &mut *lock(&self.walls);
         let policy = resolver.resolve_for_git(&for_walls(profile), usual, &folder, calls)?;
@@ -225,6 +223,14 @@ impl Executor for LocalExecutor {
         applied.map_err(|error| denials::of_patch(error, enclosure.policy(), folder, patch))
     }
 
+    fn review(&self, profile: &Profile, wanted: &[Grant]) -> Result<Vec<Review>> {
+        self.review_grants(profile, wanted)
+    }
+
+    fn inspect(&self, profile: &Profile, command: Command) -> Result<Inspection> {
+        self.inspect_command(profile, &command)
+    }
+
     fn set_network(&self, profile: &Profile) -> Result<()> {
         self.enclosure(profile).map(drop)
     }
@@ -237,6 +243,13 @@ impl Executor for LocalExecutor {
         self.questions.answer(id, allow);
         Ok(())
     }
+}
+
+fn git_calls(shell: &Shell, command: &Command) -> Option<std::result::Result<GitCalls, Withheld>> {
+    Some(git_calls_in_line(shell.dialect(), &command.line)?.map(|mut calls| {
+        calls.programs.push(shell.program.to_string());
+        GitCalls { is_unattended: true, ..calls }
+    }))
 }
 
 /// The time limit is for each command, not for the walls that they share.

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use pinfold_patch::FileChange;
 use pinfold_paths::{Convention, PathUri};
-use pinfold_policy::{BuiltIn, Platform, Profile};
+use pinfold_policy::{BuiltIn, Grant, Platform, Profile, Review};
 
 use self::connection::Connection;
 pub use self::protocol::Opening;
@@ -21,8 +21,8 @@ use self::protocol::{Request, Response};
 pub use self::server::{Opened, serve_executor};
 pub use self::transport::transport_command;
 use crate::{
-    Command, Description, Error, Executor, Held, HeldId, Live, Progress, Result, RunningCommand,
-    SessionId, State, Wait, checks,
+    Command, Description, Error, Executor, Held, HeldId, Inspection, Live, Progress, Result,
+    RunningCommand, SessionId, State, Wait, checks,
 };
 
 /// The most that a shell's or a backend's name may take.
@@ -153,6 +153,22 @@ impl Executor for RemoteExecutor {
             let Response::Patched(changes) = response else { return None };
             let paths = changes.iter().flat_map(|one| one.moved_to.iter().chain([&one.path]));
             self.all_far(paths).then_some(changes)
+        })
+    }
+
+    fn review(&self, profile: &Profile, wanted: &[Grant]) -> Result<Vec<Review>> {
+        let request = Request::Review { profile: profile.clone(), wanted: wanted.to_vec() };
+        self.connection.call(&request, Duration::ZERO, |response| match response {
+            Response::Reviews(reviews) if reviews.len() == wanted.len() => Some(reviews),
+            _ => None,
+        })
+    }
+
+    fn inspect(&self, profile: &Profile, command: Command) -> Result<Inspection> {
+        let request = Request::Inspect { profile: profile.clone(), command };
+        self.connection.call(&request, Duration::ZERO, |response| match response {
+            Response::Inspection(inspection) => Some(inspection),
+            _ => None,
         })
     }
 

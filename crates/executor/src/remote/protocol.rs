@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use pinfold_patch::FileChange;
 use pinfold_paths::{Convention, PathUri};
-use pinfold_policy::Profile;
+use pinfold_policy::{Grant, Profile, Review};
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Description, Held, HeldId, Progress, RunningCommand, SessionId, Wait};
+use crate::{
+    Command, Description, Held, HeldId, Inspection, Progress, RunningCommand, SessionId, Wait,
+};
 
 /// Goes up with any change to the messages or to the types in them. `Hello`, and the error that
 /// answers it, never change their form, so that any two versions can tell that they differ.
@@ -78,6 +80,14 @@ pub(super) enum Request {
         folder: PathUri,
         patch: String,
     },
+    Review {
+        profile: Profile,
+        wanted: Vec<Grant>,
+    },
+    Inspect {
+        profile: Profile,
+        command: Command,
+    },
     SetNetwork {
         profile: Profile,
     },
@@ -104,6 +114,8 @@ pub(super) enum Response {
     Description(Box<Description>),
     Progress(Progress),
     Turns(Box<super::turns::Answer>),
+    Reviews(Vec<Review>),
+    Inspection(Inspection),
     Sessions(Vec<RunningCommand>),
     /// In Base64.
     File(String),

@@ -168,6 +168,12 @@ fn call(executor: &dyn Executor, request: Request, note: &dyn Fn(String)) -> Res
         Request::ApplyPatch { profile, folder, patch } => {
             Response::Patched(executor.apply_patch(native(&profile)?, &folder, &patch)?)
         }
+        Request::Review { profile, wanted } => {
+            Response::Reviews(executor.review(native(&profile)?, &wanted)?)
+        }
+        Request::Inspect { profile, command } => {
+            Response::Inspection(executor.inspect(native(&profile)?, command)?)
+        }
         Request::SetNetwork { profile } => {
             executor.set_network(&profile).map(|()| Response::Done)?
         }

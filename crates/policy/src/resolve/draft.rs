@@ -122,13 +122,17 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Makes `spelling` absolute, from the home folder if it starts with `~` and else from `base`.
     pub fn expand(&self, base: &Path, spelling: &str) -> Result<PathBuf, Error> {
-        let Some(rest) = spelling.strip_prefix('~') else { return Ok(base.join(spelling)) };
-        if !rest.is_empty() && !rest.starts_with(std::path::is_separator) {
-            return Err(Error::OtherHome(spelling.to_owned()));
-        }
-        let home = self.site.home.as_ref().ok_or_else(|| Error::NoHome(spelling.to_owned()))?;
-        Ok(home.join(rest.trim_start_matches(std::path::is_separator)))
+        expand(self.site, base, spelling)
     }
+}
+
+/// Makes `spelling` absolute, from the home folder if it starts with `~` and else from `base`.
+pub(super) fn expand(site: &Site, base: &Path, spelling: &str) -> Result<PathBuf, Error> {
+    let Some(rest) = spelling.strip_prefix('~') else { return Ok(base.join(spelling)) };
+    if !rest.is_empty() && !rest.starts_with(std::path::is_separator) {
+        return Err(Error::OtherHome(spelling.to_owned()));
+    }
+    let home = site.home.as_ref().ok_or_else(|| Error::NoHome(spelling.to_owned()))?;
+    Ok(home.join(rest.trim_start_matches(std::path::is_separator)))
 }

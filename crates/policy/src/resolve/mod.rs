@@ -8,6 +8,7 @@ mod git_grant;
 mod locate;
 mod plain_git;
 mod protected;
+mod review;
 mod scan;
 mod secrets;
 mod sockets;

@@ -8,6 +8,7 @@ mod tests;
 use pinfold_patch::{ChangeKind, FileChange};
 use pinfold_paths::PathUri;
 use pinfold_policy::{Access, Attempt, Denial, Policy};
+use pinfold_shell::Shell;
 use pinfold_shell::analysis::{self, Doubt, RealPaths};
 
 pub(super) use self::disk::ThisMachine;
@@ -51,8 +52,17 @@ fn command(job: &Job, policy: &Policy) -> Result<()> {
     if job.login {
         return Err(Error::NeedsApproval("a login shell's profile can run anything".to_owned()));
     }
-    analysis::prove_safe(&job.shell, &job.line, &job.folder, policy, &ThisMachine)
-        .map_err(|doubt| Error::NeedsApproval(doubt.to_string()))
+    doubt(&job.shell, &job.line, &job.folder, policy).map(Error::NeedsApproval).map_or(Ok(()), Err)
+}
+
+/// Why a line is not provably safe, unless it is.
+pub(super) fn doubt(
+    shell: &Shell,
+    line: &str,
+    folder: &PathUri,
+    policy: &Policy,
+) -> Option<String> {
+    analysis::prove_safe(shell, line, folder, policy, &ThisMachine).err().map(|it| it.to_string())
 }
 
 struct Files<'a> {

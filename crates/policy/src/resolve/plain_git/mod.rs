@@ -41,6 +41,10 @@ impl Withheld {
         Self(reason.to_string())
     }
 
+    pub fn reason(&self) -> &str {
+        &self.0
+    }
+
     /// The subject is quoted, since a command may have chosen it.
     fn about(subject: impl fmt::Debug, problem: &str) -> Self {
         Self(format!("{subject:?} {problem}"))
@@ -125,7 +129,9 @@ impl Check<'_> {
             }
         }
         while let Some(repository) = repositories.pop() {
-            self.settings(&repository)?;
+            if !self.granted.grants.git_hooks {
+                self.settings(&repository)?;
+            }
             repositories.extend(self.submodules(&repository)?);
         }
         Ok(())

@@ -1,0 +1,42 @@
+//! The part of Starlark that rules files use: strings, lists, `+`, variables, `for` and calls.
+//!
+//! The `starlark_syntax` crate would add some ninety others to the build, one of which runs code
+//! before `main`.
+
+mod evaluate;
+mod functions;
+mod tokens;
+
+use crate::{Error, Rules};
+
+/// A mistake, and the line that it is on.
+struct Mistake(usize, String);
+
+type Result<T> = std::result::Result<T, Mistake>;
+
+fn mistake<T>(line: usize, problem: impl Into<String>) -> Result<T> {
+    Err(Mistake(line, problem.into()))
+}
+
+#[derive(Clone)]
+enum Value {
+    Text(String),
+    List(Vec<Value>),
+}
+
+pub(crate) fn read(file: &str, bytes: &[u8]) -> std::result::Result<Rules, Error> {
+    let evaluated = text(bytes).and_then(|text| evaluate::file(file, &tokens::split(&text)?));
+    evaluated.map_err(|Mistake(line, problem)| {
+        Error(format!("{file}:{line}: {}", pinfold_config::printable(problem)))
+    })
+}
+
+fn text(bytes: &[u8]) -> Result<String> {
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n")),
+        Err(error) => {
+            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            mistake(line, "this is not UTF-8; save the file in that encoding")
+        }
+    }
+}
