@@ -5,10 +5,12 @@
 
 mod approval;
 mod compaction;
+mod context;
 mod history;
 mod link;
 mod prompt;
 mod protocol;
+mod queries;
 mod review;
 mod setup;
 mod thread;
@@ -20,5 +22,6 @@ mod worker;
 mod workspace;
 
 pub use protocol::*;
+pub use queries::*;
 pub use setup::*;
 pub use thread::Thread;

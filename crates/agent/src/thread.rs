@@ -123,7 +123,8 @@ fn open(setup: Setup) -> Result<Opened, StartError> {
     let Setup { choices, machine, place, origin, ephemeral, .. } = setup;
     let client = choices.client()?;
     let (executor, mut notices) = machine.start()?;
-    let workspace = Workspace::open(executor, choices.settings.profile.clone())?;
+    let (profile, home) = (choices.settings.profile.clone(), choices.settings.home.as_deref());
+    let workspace = Workspace::open(executor, profile, home, &mut notices)?;
     let here = workspace.place();
     notices.extend(prompt::key_notice(&choices.provider));
     notices.extend(approval::notice(&here).into_iter().chain(prompt::withheld(&here)));

@@ -72,7 +72,8 @@ impl Worker {
     /// The start of each request. It stays the same until the user changes something.
     pub fn preamble(&self, output_schema: Option<Value>) -> Preamble {
         Preamble {
-            instructions: prompt::instructions(&self.workspace.place()),
+            instructions: prompt::instructions(&self.workspace.place())
+                + &self.workspace.context.text,
             tools: self.tools.offered(),
             cache_key: self.link.info().id,
             web_search: self.choices.settings.model.web_search,

@@ -1,5 +1,6 @@
 //! The blocking executor, as seen from async code, and the profile that it works under.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use tokio::sync::watch;
 use tokio::task::{JoinError, spawn_blocking};
 use tokio::time::timeout;
 
+use crate::context::Context;
 use crate::link::Link;
 
 const INTERRUPT_AGAIN_AFTER: Duration = Duration::from_millis(50);
@@ -18,13 +20,21 @@ pub(crate) struct Workspace {
     executor: Arc<dyn Executor>,
     /// The profile, and what the sandbox enforces under it.
     current: watch::Sender<(Arc<Profile>, Arc<Description>)>,
+    /// Read once, so that the system prompt stays the same.
+    pub context: Context,
 }
 
 impl Workspace {
     /// Blocks. Fails if the profile cannot be enforced.
-    pub fn open(executor: Arc<dyn Executor>, profile: Profile) -> Result<Self> {
+    pub fn open(
+        executor: Arc<dyn Executor>,
+        profile: Profile,
+        home: Option<&Path>,
+        notices: &mut Vec<String>,
+    ) -> Result<Self> {
         let place = executor.describe(&profile)?;
-        Ok(Self { executor, current: watch::Sender::new((profile.into(), place.into())) })
+        let context = Context::load(&*executor, &profile, home, notices);
+        Ok(Self { executor, current: watch::Sender::new((profile.into(), place.into())), context })
     }
 
     pub fn profile(&self) -> Arc<Profile> {

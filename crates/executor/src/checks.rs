@@ -20,6 +20,11 @@ pub(crate) fn are_few(denials: &[Denial]) -> bool {
     denials.len() <= 256 && denials.iter().all(|one| size(one) <= 32 << 10)
 }
 
+/// Whether this could be the answer to a search for `limit` paths.
+pub(crate) fn are_found_paths(paths: &[String], limit: usize) -> bool {
+    paths.len() <= limit && paths.iter().all(|path| path.len() <= 128 << 10)
+}
+
 /// What the executor adds to a command's output, once, after a kill for memory.
 pub(crate) fn memory_notice() -> String {
     format!("\npinfold: {}\n", pinfold_sandbox::MemoryKills::NOTICE)

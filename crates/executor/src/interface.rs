@@ -10,6 +10,11 @@ use pinfold_policy::{Denial, Grant, Network, Platform, Profile, Review};
 use pinfold_process::{Excerpt, Exit};
 use serde::{Deserialize, Serialize};
 
+use crate::Guides;
+
+/// The most paths that one search gives.
+pub const MAX_FOUND_FILES: usize = 1000;
+
 /// Works in one workspace for one thread. Calls block, and may come from several threads at once.
 ///
 /// Dropping it ends every process that it started.
@@ -60,6 +65,14 @@ pub trait Executor: crate::Turns + Send + Sync {
 
     /// Reads a whole regular file of at most `max_bytes`.
     fn read_file(&self, profile: &Profile, path: &PathUri, max_bytes: u64) -> Result<Vec<u8>>;
+
+    /// The workspace's files and folders whose paths hold the letters of `query` in order, the best
+    /// first. They are relative, with `/` between names and after a folder's. Nothing that is
+    /// ignored or hidden is among them.
+    fn find_files(&self, profile: &Profile, query: &str, limit: usize) -> Result<Vec<String>>;
+
+    /// The instruction files and skills of the project, and the skills in the user's home there.
+    fn guides(&self, profile: &Profile) -> Result<Guides>;
 
     /// Applies a patch whose relative paths start at `folder`, whole or not at all.
     fn apply_patch(
@@ -184,6 +197,7 @@ pub struct Progress {
     pub output: Excerpt,
     pub state: State,
     /// What the sandbox is known to have denied it.
+    #[serde(default)]
     pub denials: Vec<Denial>,
 }
 

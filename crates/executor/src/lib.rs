@@ -7,6 +7,7 @@
 //! [`RemoteExecutor`] reaches a `LocalExecutor` on another machine over the same `wire`.
 
 mod checks;
+mod guides;
 mod helper;
 mod interface;
 mod local;
@@ -14,6 +15,7 @@ mod remote;
 mod turns;
 mod wire;
 
+pub use guides::{Guide, Guides};
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use interface::*;
 pub use local::LocalExecutor;

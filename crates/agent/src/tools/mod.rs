@@ -6,6 +6,7 @@ mod command_item;
 mod files;
 mod offer;
 mod plan;
+mod skill;
 
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ enum Action {
     ApplyPatch(files::Patch),
     UpdatePlan(plan::Update),
     ViewImage(files::View),
+    ReadSkill(skill::Read),
 }
 
 /// What a tool tells the model.
@@ -92,7 +94,7 @@ impl Tools {
         let only_reads = |(_, action): &(_, Result<Action, _>)| {
             action.as_ref().is_ok_and(|action| match action {
                 Action::ExecCommand(start) => start.only_reads(&self.workspace.place().shell),
-                Action::ViewImage(_) => true,
+                Action::ViewImage(_) | Action::ReadSkill(_) => true,
                 Action::WriteStdin(_) | Action::ApplyPatch(_) | Action::UpdatePlan(_) => false,
             })
         };
@@ -153,6 +155,7 @@ impl Tools {
             Ok(Action::ApplyPatch(patch)) => return self.apply_patch(patch).await,
             Ok(Action::WriteStdin(input)) => self.write_stdin(input).await,
             Ok(Action::UpdatePlan(update)) => Ok(self.update_plan(update).await),
+            Ok(Action::ReadSkill(read)) => self.read_skill(read).await,
             Ok(Action::ViewImage(view)) => self.view_image(view).await,
             Err(error) => Err(error.clone()),
         };
@@ -174,6 +177,7 @@ fn parse(call: &ToolCall) -> Result<Action, Error> {
         }
         "apply_patch" => arguments(call).map(Action::ApplyPatch),
         "update_plan" => arguments(call).map(Action::UpdatePlan),
+        "read_skill" => arguments(call).map(Action::ReadSkill),
         "view_image" => arguments(call).map(Action::ViewImage),
         name => Err(Error::Failed(format!(
             "there is no tool named {name:.64}. Use exec_command, write_stdin, apply_patch, \

@@ -50,7 +50,7 @@ impl Tools {
         });
         let plan = json!({ "type": "array", "items": object(step, &["step", "status"]) });
         let patch = object(json!({ "input": field("string", "The whole patch.") }), &["input"]);
-        vec![
+        let mut tools = vec![
             tool(
                 "exec_command",
                 "Runs a command in a new shell, and returns its output. If it has not ended \
@@ -74,21 +74,23 @@ impl Tools {
                 "Lets you see a PNG, JPEG, GIF or WebP file.",
                 object(json!({ "path": { "type": "string" } }), &["path"]),
             ),
-        ]
+        ];
+        tools.extend(self.skill_tool());
+        tools
     }
 }
 
-fn tool(name: &str, description: &str, parameters: Value) -> Tool {
+pub(super) fn tool(name: &str, description: &str, parameters: Value) -> Tool {
     Tool { name: name.to_owned(), description: description.to_owned(), parameters, freeform: false }
 }
 
-fn object(properties: Value, required: &[&str]) -> Value {
+pub(super) fn object(properties: Value, required: &[&str]) -> Value {
     json!({
         "type": "object", "properties": properties, "required": required,
         "additionalProperties": false,
     })
 }
 
-fn field(kind: &str, description: &str) -> Value {
+pub(super) fn field(kind: &str, description: &str) -> Value {
     json!({ "type": kind, "description": description })
 }

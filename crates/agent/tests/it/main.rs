@@ -96,6 +96,14 @@ impl Executor for Recorder {
         self.peek(session, wait)
     }
 
+    fn find_files(&self, _: &Profile, _: &str, _: usize) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn guides(&self, _: &Profile) -> Result<pinfold_executor::Guides> {
+        Ok(Default::default())
+    }
+
     fn sessions(&self) -> Result<Vec<RunningCommand>> {
         Ok(Vec::new())
     }

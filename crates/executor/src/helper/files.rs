@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::mem;
+use std::path::Path;
 use std::sync::Mutex;
 
 use base64::prelude::*;
 use pinfold_paths::PathUri;
 
 use super::protocol::{Reply, Response};
-use crate::lock;
+use crate::{Guides, lock};
 
 /// Patches apply one at a time, so that two cannot undo each other.
 static PATCHING: Mutex<()> = Mutex::new(());
@@ -21,7 +22,13 @@ pub(super) fn read(path: &PathUri, max_bytes: u64) -> Reply {
     }
 }
 
-pub(crate) fn read_regular(path: &PathUri, max_bytes: u64) -> io::Result<Vec<u8>> {
+pub(super) fn guides(workspace: &PathUri, home: Option<PathUri>) -> Reply {
+    let workspace = workspace.to_native().map_err(|cause| cause.to_string())?;
+    let home = home.and_then(|home| home.to_native().ok());
+    Ok(Response::Guides(Guides::of_workspace(&workspace, home.as_deref())))
+}
+
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     // Opening a FIFO would otherwise wait for a writer.
     #[cfg(unix)]
@@ -29,11 +36,15 @@ pub(crate) fn read_regular(path: &PathUri, max_bytes: u64) -> io::Result<Vec<u8>
         &mut options,
         libc::O_NONBLOCK | libc::O_NOCTTY,
     );
-    let file = options.read(true).open(path.to_native()?)?;
+    let file = options.read(true).open(path)?;
     if !file.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut bytes = Vec::new();
+    Ok(file)
+}
+
+pub(crate) fn read_regular(path: &PathUri, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (open_regular(&path.to_native()?)?, Vec::new());
     if file.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes)? as u64 > max_bytes {
         return Err(io::Error::other(format!("it is larger than the limit of {max_bytes} bytes")));
     }

@@ -3,12 +3,13 @@
 mod commands;
 mod files;
 pub(crate) mod protocol;
+mod search;
 
 use std::io;
 use std::process::ExitCode;
 
 use self::commands::Commands;
-pub(crate) use self::files::read_regular;
+pub(crate) use self::files::{open_regular, read_regular};
 use self::protocol::{Request, Response};
 use crate::wire::{self, Fault};
 
@@ -38,6 +39,12 @@ pub fn helper_main() -> ExitCode {
             Answer::later(move || files::read(&path, max_bytes))
         }
         Request::Restore { steps } => Answer::later(move || files::restore(&steps)),
+        Request::FindFiles { root, hidden, query, limit } => {
+            Answer::later(move || search::find(&root, &hidden, &query, limit))
+        }
+        Request::Guides { workspace, home } => {
+            Answer::later(move || files::guides(&workspace, home))
+        }
         Request::ApplyPatch { folder, patch } => {
             Answer::later(move || files::patch(&folder, &patch))
         }

@@ -8,7 +8,7 @@ use pinfold_process::{Excerpt, Status};
 use pinfold_shell::Shell;
 use serde::{Deserialize, Serialize};
 
-use crate::{SessionId, Wait};
+use crate::{Guides, SessionId, Wait};
 
 /// The largest file that can be read. In Base64 it still fits in a frame.
 pub(crate) const MAX_FILE_BYTES: u64 = crate::wire::MAX_FRAME_BYTES as u64 / 2;
@@ -21,6 +21,7 @@ pub(crate) enum Request {
         job: Job,
         wait: Wait,
         /// Whether to send the output ahead, in notes.
+        #[serde(default)]
         live: bool,
     },
     Resume {
@@ -46,6 +47,17 @@ pub(crate) enum Request {
     ReadFile {
         path: PathUri,
         max_bytes: u64,
+    },
+    FindFiles {
+        root: PathUri,
+        /// What the walk need not enter.
+        hidden: Vec<PathUri>,
+        query: String,
+        limit: usize,
+    },
+    Guides {
+        workspace: PathUri,
+        home: Option<PathUri>,
     },
     ApplyPatch {
         folder: PathUri,
@@ -79,6 +91,8 @@ pub(crate) enum Response {
     Whether(bool),
     /// In Base64.
     File(String),
+    Paths(Vec<String>),
+    Guides(Guides),
     Patched(Vec<FileChange>),
     Restored(Vec<pinfold_undo::Outcome>),
 }

@@ -21,7 +21,7 @@ use crate::{Error, HELPER_ARGUMENT, Live, Result, SessionId, Wait, checks, lock}
 /// How late an answer may be before the helper counts as stopped.
 const GRACE: Duration = Duration::from_secs(10);
 /// The same for work on files, which may be large or far away.
-const FILE_GRACE: Duration = Duration::from_secs(60);
+pub(super) const FILE_GRACE: Duration = Duration::from_secs(60);
 /// How long the helper gets to end its processes and finish a patch.
 const CLOSING_TIME: Duration = Duration::from_secs(3);
 
@@ -164,7 +164,7 @@ impl Enclosure {
         })
     }
 
-    fn call<T>(
+    pub(super) fn call<T>(
         &self,
         request: &Request,
         patience: Duration,

@@ -1,6 +1,7 @@
 //! The executor for this machine.
 
 mod aliases;
+mod browsing;
 mod denials;
 mod enclosure;
 mod inspection;
@@ -31,8 +32,8 @@ use self::pool::Pool;
 use self::sessions::Sessions;
 use crate::helper::protocol::{Job, Request};
 use crate::{
-    Command, Description, Error, Executor, Held, HeldId, Inspection, Live, Progress, Result,
-    RunningCommand, SessionId, State, Wait, lock,
+    Command, Description, Error, Executor, Guides, Held, HeldId, Inspection, Live, Progress,
+    Result, RunningCommand, SessionId, State, Wait, lock,
 };
 
 /// Nobody is there to page through output or to see its colours.
@@ -210,6 +211,14 @@ impl Executor for LocalExecutor {
         let enclosure = self.enclosure(profile)?;
         let read = enclosure.read_file(path, max_bytes);
         read.map_err(|error| denials::of_read(error, enclosure.policy(), path))
+    }
+
+    fn find_files(&self, profile: &Profile, query: &str, limit: usize) -> Result<Vec<String>> {
+        browsing::find_files(&*self.enclosure(profile)?, query, limit)
+    }
+
+    fn guides(&self, profile: &Profile) -> Result<Guides> {
+        browsing::guides(&*self.enclosure(profile)?, &self.site)
     }
 
     fn apply_patch(

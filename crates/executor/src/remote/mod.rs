@@ -21,8 +21,8 @@ use self::protocol::{Request, Response};
 pub use self::server::{Opened, serve_executor};
 pub use self::transport::transport_command;
 use crate::{
-    Command, Description, Error, Executor, Held, HeldId, Inspection, Live, Progress, Result,
-    RunningCommand, SessionId, State, Wait, checks,
+    Command, Description, Error, Executor, Guides, Held, HeldId, Inspection, Live, Progress,
+    Result, RunningCommand, SessionId, State, Wait, checks,
 };
 
 /// The most that a shell's or a backend's name may take.
@@ -138,6 +138,24 @@ impl Executor for RemoteExecutor {
         self.connection.call(&request, Duration::ZERO, |response| {
             let Response::File(encoded) = response else { return None };
             checks::decode_file(&encoded, max_bytes)
+        })
+    }
+
+    fn find_files(&self, profile: &Profile, query: &str, limit: usize) -> Result<Vec<String>> {
+        let request =
+            Request::FindFiles { profile: profile.clone(), query: query.to_owned(), limit };
+        self.connection.call(&request, Duration::ZERO, |response| match response {
+            Response::Paths(paths) if checks::are_found_paths(&paths, limit) => Some(paths),
+            _ => None,
+        })
+    }
+
+    fn guides(&self, profile: &Profile) -> Result<Guides> {
+        let request = Request::Guides { profile: profile.clone() };
+        self.connection.call(&request, Duration::ZERO, |response| {
+            let Response::Guides(guides) = response else { return None };
+            let paths = guides.instructions.iter().chain(&guides.skills).map(|guide| &guide.path);
+            (guides.are_few() && self.all_far(paths)).then_some(guides)
         })
     }
 

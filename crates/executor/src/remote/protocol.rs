@@ -8,7 +8,8 @@ use pinfold_policy::{Grant, Profile, Review};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Command, Description, Held, HeldId, Inspection, Progress, RunningCommand, SessionId, Wait,
+    Command, Description, Guides, Held, HeldId, Inspection, Progress, RunningCommand, SessionId,
+    Wait,
 };
 
 /// Goes up with any change to the messages or to the types in them. `Hello`, and the error that
@@ -75,6 +76,14 @@ pub(super) enum Request {
         path: PathUri,
         max_bytes: u64,
     },
+    FindFiles {
+        profile: Profile,
+        query: String,
+        limit: usize,
+    },
+    Guides {
+        profile: Profile,
+    },
     ApplyPatch {
         profile: Profile,
         folder: PathUri,
@@ -119,6 +128,8 @@ pub(super) enum Response {
     Sessions(Vec<RunningCommand>),
     /// In Base64.
     File(String),
+    Paths(Vec<String>),
+    Guides(Guides),
     Patched(Vec<FileChange>),
     Held(Option<Held>),
 }

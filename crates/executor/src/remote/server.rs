@@ -165,6 +165,10 @@ fn call(executor: &dyn Executor, request: Request, note: &dyn Fn(String)) -> Res
             let bytes = executor.read_file(native(&profile)?, &path, max_bytes)?;
             Response::File(BASE64_STANDARD.encode(bytes))
         }
+        Request::FindFiles { profile, query, limit } => {
+            Response::Paths(executor.find_files(native(&profile)?, &query, limit)?)
+        }
+        Request::Guides { profile } => Response::Guides(executor.guides(native(&profile)?)?),
         Request::ApplyPatch { profile, folder, patch } => {
             Response::Patched(executor.apply_patch(native(&profile)?, &folder, &patch)?)
         }

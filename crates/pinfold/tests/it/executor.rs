@@ -8,6 +8,8 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod connection;
 #[cfg(target_os = "linux")]
+mod denials;
+#[cfg(target_os = "linux")]
 mod files;
 mod portable;
 #[cfg(target_os = "linux")]
@@ -16,6 +18,8 @@ mod protocol;
 mod sessions;
 #[cfg(target_os = "linux")]
 mod walls;
+#[cfg(target_os = "linux")]
+mod watching;
 
 use std::time::Duration;
 
@@ -172,5 +176,8 @@ fn ended(progress: Result<Progress, Error>) -> (String, i32) {
 
 #[track_caller]
 fn assert_failed<T: std::fmt::Debug>(result: Result<T, Error>, words: &str) {
-    assert!(matches!(&result, Err(Error::Failed(text)) if text.contains(words)), "{result:?}");
+    assert!(
+        matches!(&result, Err(Error::Failed(text) | Error::Denied { problem: text, .. }) if text.contains(words)),
+        "{result:?}"
+    );
 }

@@ -53,7 +53,10 @@ impl<'a> Judge<'a> {
                     _ => self.paths().follow(folder, name).ok()?,
                 };
                 let is_known = self.is_hidden(&path) || exists(&path);
-                let deed = if redirects_to(line, name) { Deed::Write } else { complaint.deed };
+                let deed = match complaint.deed {
+                    Deed::Unknown => deed_in(line, name).unwrap_or(Deed::Unknown),
+                    said => said,
+                };
                 (is_a_name || is_known).then(|| self.verdict(&path, complaint.cause, deed))?
             })
         })
@@ -76,8 +79,8 @@ impl<'a> Judge<'a> {
         let written = native.ancestors().skip(changes_name.into()).find(|place| place.exists())?;
         match cause {
             Cause::Unreachable => None,
-            // What a profile does not list is not there at all, under some backends.
-            Cause::Missing if is_hidden || !is_closed || is_new && !writes => None,
+            // Under some backends, what is closed is not there at all.
+            Cause::Missing if !is_closed || !writes && self.is_known_missing(path) => None,
             Cause::ReadOnly | Cause::Busy => {
                 of_writing().filter(|_| !system::is_read_only(written))
             }
@@ -108,6 +111,12 @@ impl<'a> Judge<'a> {
         decision.access == Access::Deny && *decision.origin != Origin::Unlisted
     }
 
+    /// Within a hidden folder that is there, every name counts as present.
+    fn is_known_missing(&self, path: &PathUri) -> bool {
+        let outermost = path.ancestors().take_while(|place| self.is_hidden(place)).last();
+        !exists(outermost.as_ref().unwrap_or(path))
+    }
+
     fn paths(&self) -> RealPaths<'_> {
         RealPaths::new(self.policy, self)
     }
@@ -136,20 +145,17 @@ fn exists(path: &PathUri) -> bool {
     path.to_native().is_ok_and(|path| path.symlink_metadata().is_ok())
 }
 
-/// A shell words a failed redirect as it does a failure to run the file.
-fn redirects_to(line: &str, name: &str) -> bool {
-    line.split('>').skip(1).any(|rest| rest.trim_start_matches([' ', '\'', '"']).starts_with(name))
+/// A shell words a failed redirect as it does a failure to run the file, so the line has to tell.
+fn deed_in(line: &str, name: &str) -> Option<Deed> {
+    let is_next = |rest: &str| rest.trim_start_matches([' ', '\'', '"']).starts_with(name);
+    let is_written = line.split('>').skip(1).any(is_next);
+    let is_run = || line.split([';', '&', '|', '\n', '(']).any(is_next);
+    is_written.then_some(Deed::Write).or_else(|| is_run().then_some(Deed::Execute))
 }
 
-/// Whether a bare "permission denied" more likely comes from an attempt to run this.
+/// Whether a bare "permission denied" more likely comes from an attempt to run or enter this.
 fn is_run(path: &Path) -> bool {
-    let is_script = |start: Vec<u8>| start.starts_with(b"#!") || start.starts_with(b"\x7fELF");
-    let start = || {
-        let mut start = Vec::new();
-        io::Read::read_to_end(&mut io::Read::take(std::fs::File::open(path)?, 4), &mut start)?;
-        io::Result::Ok(start)
-    };
-    !path.is_file() || path.extension().is_some_and(|it| it == "sh") || start().is_ok_and(is_script)
+    !path.is_file() || path.extension().is_none_or(|it| it == "sh")
 }
 
 /// What the system would answer if there were no sandbox.

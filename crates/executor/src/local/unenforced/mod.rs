@@ -33,6 +33,8 @@ pub(super) fn admit(request: &Request, policy: &Policy) -> Result<()> {
             let changes = changes.map_err(|error| Error::Failed(error.to_string()))?;
             changes.iter().try_for_each(|change| files.change(change))
         }
+        // Their answers are checked instead.
+        Request::FindFiles { .. } | Request::Guides { .. } => Ok(()),
         Request::Peek { .. }
         | Request::Cancel { .. }
         | Request::ForgetIfEnded { .. }

@@ -1,8 +1,11 @@
 //! `pinfold exec` against a scripted model.
 
 mod command_line;
+#[cfg(target_os = "linux")]
+mod commands;
 mod context;
 mod endpoints;
+mod guides;
 mod output;
 mod remote;
 mod sdk;

@@ -7,6 +7,7 @@ use super::*;
 suite!(unless WindowsTarget, POSIX:
     only_regular_files_within_the_limit_are_read,
     a_secret_is_out_of_reach_of_every_tool,
+    a_search_names_nothing_that_is_ignored_or_hidden,
     a_patch_changes_only_what_the_policy_lets_it,
     a_patch_cannot_reach_the_helpers_pipes,
 );
@@ -36,6 +37,18 @@ fn a_secret_is_out_of_reach_of_every_tool(target: &Target) {
         let error = bench.patch(&format!("*** Update File: {name}\n@@\n-canary\n+x")).unwrap_err();
         assert!(!error.to_string().contains(CANARY), "{error}");
     }
+}
+
+fn a_search_names_nothing_that_is_ignored_or_hidden(target: &Target) {
+    let bench = target.bench();
+    bench.world.host(
+        "mkdir envs out; echo out > .gitignore; ln -s ~/.ssh envs/keys
+         touch .env .env.example envs/Dev.txt out/env.o",
+    );
+    let find = |query, limit| bench.executor.find_files(&bench.profile, query, limit).unwrap();
+    assert_eq!(find("env", 9), ["envs/", ".env.example", "envs/keys", "envs/Dev.txt"]);
+    assert_eq!(find("edevt", 1), ["envs/Dev.txt"]);
+    assert!(find("id_test", 9).is_empty() && find("HEAD", 9).is_empty());
 }
 
 fn a_patch_changes_only_what_the_policy_lets_it(target: &Target) {
