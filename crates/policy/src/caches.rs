@@ -5,7 +5,7 @@ use std::path::Path;
 
 use pinfold_paths::PathUri;
 
-use crate::{Network, Policy, host_and_port};
+use crate::{Access, Network, Origin, Policy, Rule, host_and_port};
 
 /// The caches that a tool must write and can fill again by itself, each as its variable and its
 /// folder in the private cache.
@@ -43,16 +43,33 @@ pub(crate) fn redirects(cache: Option<&Path>, network: &Network) -> Vec<(&'stati
     let Some(cache) = cache else {
         return SWITCHES.iter().map(|name| (*name, "1".into())).collect();
     };
-    let is_online = match network {
-        Network::Off => false,
-        Network::Managed { allow, .. } => allow.iter().any(|it| host_and_port(it).0 != "localhost"),
-        Network::Open => true,
-    };
-    let caches = PRIVATE.iter().chain(if is_online { PRIVATE_IF_ONLINE } else { &[] });
+    let caches = PRIVATE.iter().chain(if network.is_online() { PRIVATE_IF_ONLINE } else { &[] });
     caches.map(|(name, folder)| (*name, cache.join(folder).into())).collect()
 }
 
+impl Network {
+    /// Whether a tool could download something.
+    pub fn is_online(&self) -> bool {
+        match self {
+            Self::Off => false,
+            Self::Managed { allow, .. } => {
+                allow.iter().any(|it| host_and_port(it).0 != "localhost")
+            }
+            Self::Open => true,
+        }
+    }
+}
+
 impl Policy {
+    /// The variables that a command lacks if it gets a host after this policy was made.
+    pub fn variables_for_downloads(&self) -> impl Iterator<Item = (&'static str, PathUri)> {
+        let is_private = |(path, rule): &(&PathUri, &Rule)| {
+            rule.origin == Origin::PrivateCache && self.access(path) == Access::Write
+        };
+        let cache = self.rules().find(is_private).map(|(path, _)| path);
+        PRIVATE_IF_ONLINE.iter().filter_map(move |(name, it)| Some((*name, cache?.join(it).ok()?)))
+    }
+
     /// The user's own cache that holds `path`. A tool needs all of it, not the one file that it
     /// happened to try first.
     pub(crate) fn shared_cache_around(&self, path: &PathUri) -> Option<PathUri> {

@@ -5,7 +5,7 @@ use std::fmt;
 use pinfold_paths::{Convention, PathUri};
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Origin, Policy, git, gpu, hosts};
+use crate::{Access, Network, Origin, Policy, git, gpu, hosts};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Denial {
@@ -42,6 +42,18 @@ impl Denial {
 }
 
 impl Policy {
+    /// A connection to `host:port` that the walls stopped, not the proxy.
+    pub fn denial_of_connection(&self, address: impl fmt::Display) -> Denial {
+        let denial = Denial::of_address(address);
+        let host = crate::Host::parse(crate::host_and_port(&denial.target).0);
+        let (rule, grant) = match self.network {
+            Network::Off | Network::Open => return denial,
+            _ if host.is_some_and(|it| it.is_localhost()) => ("not a forwarded port", denial.grant),
+            _ => ("it went round the proxy that $ALL_PROXY names", "--allow-network".to_owned()),
+        };
+        Denial { rule: rule.to_owned(), grant, ..denial }
+    }
+
     /// Why `path` cannot be read or written, unless it can.
     pub fn denial(&self, path: &PathUri, wanted: Access) -> Option<Denial> {
         let decision = self.decide(path);

@@ -17,7 +17,7 @@ mod tls;
 mod tunnel;
 mod upstream;
 
-pub use announce::{CONNECT_ARGUMENT, connect_main};
+pub use announce::{CONNECT_ARGUMENT, Folder, connect_main};
 pub use credentials::Credential;
 pub use proxy::{Door, Listening, Proxy};
 pub use settings::{Error, Observer, Pending, Resolve, Settings, Token};

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
@@ -12,7 +11,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
-use crate::announce::Announcer;
+use crate::announce::{Announcer, Folder};
 use crate::gate::Gate;
 use crate::{Settings, doors};
 
@@ -81,8 +80,8 @@ impl Proxy {
     /// same arguments always give the same result.
     ///
     /// With credentials or a hidden `.npmrc`, it calls `folder` and writes files there, which hold
-    /// no secret. The command must be able to read them by that same path. The caller removes them.
-    pub fn variables<P: AsRef<Path>>(
+    /// no secret. The command must be able to read them. The caller removes them.
+    pub fn variables<P: Into<Folder>>(
         &self,
         address: SocketAddr,
         variables: &[(OsString, OsString)],

@@ -55,7 +55,7 @@ impl Capability {
     pub const ALL: &[Self] = &[
         row(Self::STARTS, [
             If("Linux 5.13, Landlock and user namespaces", Run),
-            If("Linux 5.13, Landlock and `bwrap` 0.5; not as root, nor for a thread with the network off", Run),
+            If("Linux 5.13, Landlock and `bwrap` 0.5; not as root, nor for a thread unless the network is open", Run),
             If("Linux 5.19, Landlock and the supervisor", Run),
             If("macOS 12, outside any other Seatbelt sandbox", Compiled),
             If("a passed self-test", Wine),
@@ -85,8 +85,12 @@ impl Capability {
             SOCKETS, SOCKETS, SOCKETS,
             Native(Fixture), No, No,
         ]),
-        row("`--publish`", [No, No, No, Native(Fixture), No, No]),
-        row("`--allow-host`, `--credential`", [No; 6]),
+        row("`--publish`", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), No, No]),
+        row("`--allow-host`, `--credential`", [
+            Native(Run), Native(Run), SUPERVISED, Native(Fixture), No,
+            If("`pinfold sandbox setup --proxy-port PORT`", Fixture),
+        ]),
+        row("`--allow-host localhost:PORT`", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), No, No]),
         row("`--allow-git`, and commits without it", [SUPERVISED, SUPERVISED, SUPERVISED, Native(Compiled), No, No]),
         row("`--allow-gpu`", [Native(Fixture), Native(Fixture), If("the supervisor", Fixture), No, No, No]),
         row("`--log-denials`", [SUPERVISED, SUPERVISED, SUPERVISED, If("an administrator's account", Fixture), No, No]),

@@ -10,6 +10,7 @@ mod capabilities;
 mod doctor;
 #[cfg(unix)]
 mod folders;
+mod gateway;
 mod linux;
 mod macos;
 mod memory;
@@ -25,6 +26,7 @@ pub use backend::Backend;
 pub use canary::Canary;
 pub use capabilities::{Capability, Evidence, Support};
 pub use doctor::{Choice, Diagnosis};
+pub use gateway::Gateway;
 pub use linux::LinuxHost;
 #[cfg(target_os = "linux")]
 use linux::launch as native;
@@ -38,9 +40,14 @@ pub use options::{OnDenial, Options};
 pub use outcome::{Failure, Outcome};
 pub use plan::{Host, Plan, plan};
 pub use refusal::Refusal;
-pub use standing::{Sandbox, Walls, internal_main};
+pub use standing::{Sandbox, Walls, internal_main, make_folders};
 #[cfg(windows)]
 use windows::launch as native;
 #[cfg(windows)]
 pub use windows::launch::{set_up, uninstall};
 pub use windows::{Home, ProxySetting, WindowsHost, WindowsPlan};
+
+/// Locks a mutex whose holders leave its data whole even if they panic.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -8,7 +8,7 @@ use pinfold_policy::{Platform, Policy};
 use crate::linux::{self, LinuxHost, LinuxPlan};
 use crate::macos::{self, MacosHost, MacosPlan};
 use crate::windows::{self, WindowsHost, WindowsPlan};
-use crate::{Backend, Options, Refusal};
+use crate::{Backend, Gateway, Options, Refusal};
 
 /// What a planner needs to know about a machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +83,7 @@ pub fn plan(policy: &Policy, host: &Host, options: &Options) -> Result<Plan, Ref
             "Use `--backend auto`",
         ));
     }
+    Gateway::check(policy.network(), policy.grants())?;
     match host {
         _ if policy.is_unconfined() => Ok(Plan::Unconfined),
         Host::Linux(host) => {

@@ -27,6 +27,8 @@ const CLOSING_TIME: Duration = Duration::from_secs(3);
 
 pub(super) struct Enclosure {
     policy: Policy,
+    /// The sandbox's, when these walls started.
+    pub(super) generation: u64,
     backend: Option<Backend>,
     unenforced: bool,
     helper: Client<Reply>,
@@ -49,6 +51,7 @@ impl Enclosure {
         let (backend, walls) = (walls.backend(), Mutex::new(Some(walls)));
         Ok(Self {
             policy,
+            generation: sandbox.generation(),
             backend,
             unenforced,
             helper,

@@ -20,14 +20,15 @@ use std::time::Duration;
 use pinfold_patch::FileChange;
 use pinfold_paths::PathUri;
 use pinfold_policy::{
-    EnvironmentFilter, GitCalls, Grant, Limits, Policy, Profile, Resolver, Review, Site, Withheld,
+    EnvironmentFilter, GitCalls, Grant, Limits, Network, Policy, Profile, Resolver, Review, Site,
+    Withheld,
 };
-use pinfold_sandbox::{Options, Sandbox};
+use pinfold_sandbox::{Gateway, Options, Sandbox};
 use pinfold_shell::Shell;
 use pinfold_shell::analysis::git_calls_in_line;
 
 use self::enclosure::Enclosure;
-use self::network::Questions;
+use self::network::ManagedNetwork;
 use self::pool::Pool;
 use self::sessions::Sessions;
 use crate::helper::protocol::{Job, Request};
@@ -46,23 +47,26 @@ pub struct LocalExecutor {
     program: PathBuf,
     sessions: Sessions,
     snapshots: Mutex<turns::Snapshots>,
-    questions: Questions,
     /// Locked together, so that calls agree on which policy is the newest.
     walls: Mutex<(Resolver, Pool)>,
+    /// After the walls, so that no command outlives its proxy.
+    network: ManagedNetwork,
     aliases: OnceLock<Option<PathUri>>,
 }
 
 impl LocalExecutor {
     /// `program` is the pinfold binary. Nothing starts before the first call.
     pub fn new(site: Site, program: PathBuf, options: Options) -> Self {
-        let pool = Pool::new(Sandbox::new(program.clone(), options));
+        let network = ManagedNetwork::new(site.clone());
+        let sandbox = Sandbox::new(program.clone(), options).with_gateway(network.gateway.clone());
+        let pool = Pool::new(sandbox);
         let walls = Mutex::new((Resolver::new(site.clone()), pool));
         Self {
             site,
             program,
             sessions: Sessions::default(),
             snapshots: Mutex::default(),
-            questions: Questions::default(),
+            network,
             walls,
             aliases: OnceLock::new(),
         }
@@ -70,9 +74,15 @@ impl LocalExecutor {
 
     fn enclosure(&self, profile: &Profile) -> Result<Arc<Enclosure>> {
         let (resolver, pool) = &mut *lock(&self.walls);
-        let policy = resolver
-            .resolve(&for_walls(profile))
-            .map_err(|error| Error::Refused(error.to_string()))?;
+        let for_walls = pool.without_hosts(&for_walls(profile));
+        let mut policy = resolver.resolve(&for_walls).map_err(refused)?;
+        if policy.folders_to_make().next().is_some() {
+            pinfold_sandbox::make_folders(&policy).map_err(refused)?;
+            policy = resolver.resolve(&for_walls).map_err(refused)?;
+        }
+        Gateway::check(&profile.network, &profile.grants).map_err(refused)?;
+        // A port that is taken stops new walls if it is to be published, and else nothing.
+        _ = self.network.apply(profile);
         pool.enclosure(policy, &self.sessions)
     }
 
@@ -88,7 +98,8 @@ impl LocalExecutor {
         let calls = git_calls(shell, command)?;
         let folder = command.folder.to_native().ok()?;
         let (resolver, pool) = &mut *lock(&self.walls);
-        let policy = resolver.resolve_for_git(&for_walls(profile), usual, &folder, calls)?;
+        let for_walls = pool.without_hosts(&for_walls(profile));
+        let policy = resolver.resolve_for_git(&for_walls, usual, &folder, calls)?;
         Some(policy.and_then(|it| pool.enclosure(it, &self.sessions).map_err(Withheld::because)))
     }
 
@@ -115,7 +126,8 @@ impl Executor for LocalExecutor {
             unenforced: enclosure.is_unenforced(),
             writable_roots: policy.writable_roots(),
             network: profile.network.clone(),
-            has_proxy: false,
+            has_proxy: enclosure.backend().is_some()
+                && matches!(policy.network(), Network::Managed { .. }),
             hidden_files: policy.hidden_workspace_files(),
             withheld_variables: policy.withheld_variables().to_vec(),
         })
@@ -132,17 +144,12 @@ impl Executor for LocalExecutor {
         command.folder.to_native().map_err(|foreign| Error::Failed(foreign.to_string()))?;
         let aliases = self.aliases();
         let mut enclosure = self.enclosure(profile)?;
-        if enclosure.policy().folders_to_make().next().is_some() {
-            // Starting these walls made folders, and so changed the policy that the next command
-            // will find. This one should share its walls.
-            drop(enclosure);
-            enclosure = self.enclosure(profile)?;
-        }
         let shell = match &command.shell {
             Some(name) => shells::named(name, &command.folder, enclosure.policy(), &self.site)?,
             None => enclosure.default_shell(&self.site)?,
         };
         let mut variables = plain_output(&profile.environment);
+        variables.extend(self.network.cache_variables(profile, enclosure.policy()));
         let mut login = command.login.unwrap_or(profile.environment.use_profile);
         let mut note = String::new();
         match self.enclosure_for_git(profile, enclosure.policy(), &shell, &command) {
@@ -175,7 +182,7 @@ impl Executor for LocalExecutor {
         if matches!(progress.state, State::Ended(exit) if exit.shell_code() != 0) {
             progress.output.head.insert_str(0, &note);
         }
-        Ok(progress)
+        Ok(self.network.add_denials(progress))
     }
 
     fn resume_live(
@@ -187,7 +194,8 @@ impl Executor for LocalExecutor {
     ) -> Result<Progress> {
         let request =
             Request::Resume { session, input: input.to_owned(), wait, live: live.is_some() };
-        self.sessions.call(session, &request, wait, self.sessions.now(), live)
+        let progress = self.sessions.call(session, &request, wait, self.sessions.now(), live)?;
+        Ok(self.network.add_denials(progress))
     }
 
     fn peek(&self, session: SessionId, wait: Wait) -> Result<Progress> {
@@ -203,6 +211,7 @@ impl Executor for LocalExecutor {
     }
 
     fn interrupt(&self) -> Result<()> {
+        self.network.questions().interrupt();
         self.sessions.interrupt();
         Ok(())
     }
@@ -241,15 +250,16 @@ impl Executor for LocalExecutor {
     }
 
     fn set_network(&self, profile: &Profile) -> Result<()> {
-        self.enclosure(profile).map(drop)
+        self.enclosure(profile)?;
+        self.network.apply(profile)
     }
 
     fn next_held_connection(&self, wait: Duration) -> Result<Option<Held>> {
-        Ok(self.questions.next(wait))
+        Ok(self.network.questions().next(wait))
     }
 
     fn answer_connection(&self, id: HeldId, allow: bool) -> Result<()> {
-        self.questions.answer(id, allow);
+        self.network.questions().answer(id, allow);
         Ok(())
     }
 }
@@ -268,6 +278,10 @@ fn for_walls(profile: &Profile) -> Cow<'_, Profile> {
         profile.to_mut().limits = Limits { timeout: None, ..profile.limits };
     }
     profile
+}
+
+fn refused(cause: impl ToString) -> Error {
+    Error::Refused(cause.to_string())
 }
 
 /// The variables for plain output that the profile does not set itself.

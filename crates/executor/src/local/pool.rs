@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pinfold_policy::Policy;
+use pinfold_policy::{Policy, Profile};
 use pinfold_sandbox::Sandbox;
 
 use super::enclosure::Enclosure;
@@ -22,6 +22,11 @@ impl Pool {
         Self { standing: Vec::new(), sandbox }
     }
 
+    /// The hosts are the gateway's business, so that they can change without new walls.
+    pub(super) fn without_hosts(&mut self, profile: &Profile) -> Profile {
+        Profile { network: self.sandbox.network_for_walls(&profile.network), ..profile.clone() }
+    }
+
     /// Finds or starts the walls for exactly this policy.
     pub(super) fn enclosure(
         &mut self,
@@ -29,7 +34,9 @@ impl Pool {
         sessions: &Sessions,
     ) -> Result<Arc<Enclosure>> {
         self.standing.retain(|enclosure| !enclosure.is_broken());
-        if let Some(found) = self.standing.iter().rfind(|enclosure| *enclosure.policy() == policy) {
+        let generation = self.sandbox.generation();
+        let fits = |it: &&Arc<Enclosure>| it.generation == generation && *it.policy() == policy;
+        if let Some(found) = self.standing.iter().rfind(fits) {
             return Ok(Arc::clone(found));
         }
         self.make_room(sessions)?;

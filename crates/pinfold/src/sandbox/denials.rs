@@ -56,12 +56,12 @@ impl Log {
         }
     }
 
-    pub fn finish(self) {
+    pub fn finish(&self) {
         self.closing_lines().iter().for_each(report::error);
     }
 
-    fn closing_lines(self) -> Vec<String> {
-        let state = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+    fn closing_lines(&self) -> Vec<String> {
+        let state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut lines = Vec::new();
         if state.file.is_none() {
             let mut seen: Vec<_> = state.seen.iter().collect();
@@ -79,9 +79,16 @@ impl Log {
             let dropped = state.dropped;
             lines.push(format!("{dropped} denials after the first {MAX_RECORDED} were left out"));
         }
+        lines.extend(
+            state.write_error.as_ref().map(|error| format!("the denial log is cut short: {error}")),
+        );
         lines
-            .extend(state.write_error.map(|error| format!("the denial log is cut short: {error}")));
-        lines
+    }
+}
+
+impl pinfold_proxy::Observer for Log {
+    fn denied(&self, denial: Denial) {
+        self.record(denial);
     }
 }
 

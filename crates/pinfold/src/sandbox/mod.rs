@@ -10,11 +10,12 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, ValueEnum};
 use pinfold_config::{Entry, Flags};
-use pinfold_policy::{Platform, Policy, Profile, Resolver, Site, Withheld};
-use pinfold_sandbox::{Failure, Outcome};
+use pinfold_policy::{Network, Platform, Policy, Profile, Resolver, Site, Withheld};
+use pinfold_sandbox::{Failure, Gateway, Outcome, Refusal};
 use pinfold_shell::analysis::git_calls_in_words;
 
 use crate::report;
@@ -139,10 +140,12 @@ fn try_run(mut args: Args) -> Result<ExitCode, Box<dyn Error>> {
     }
 
     let open_log = |file: Option<PathBuf>| denials::Log::open(file.as_deref(), &resolver);
-    let log = args.log_denials.map(open_log).transpose()?;
+    let log = args.log_denials.map(open_log).transpose()?.map(Arc::new);
     let record = log.as_ref().map(|log| |denial| log.record(denial));
+    let gateway = gateway_for(&usual, resolver.site(), log.as_ref())?;
     let run = |policy| {
-        pinfold_sandbox::run(policy, &options, &args.command, record.as_ref().map(|it| it as _))
+        let on_denial = record.as_ref().map(|it| it as _);
+        pinfold_sandbox::run(policy, &options, &args.command, on_denial, gateway.as_ref())
     };
     let outcome = match with_git.as_ref().map(run) {
         // Nobody asked for the grant, so a host that cannot enforce it is no reason to refuse.
@@ -152,7 +155,8 @@ fn try_run(mut args: Args) -> Result<ExitCode, Box<dyn Error>> {
         }
         outcome => outcome.unwrap_or_else(|| run(&usual)),
     };
-    log.into_iter().for_each(denials::Log::finish);
+    drop(gateway);
+    log.iter().for_each(|log| log.finish());
     if matches!(outcome, Ok(Outcome::Exited(code)) if code != 0) {
         withheld.iter().for_each(report::error);
     }
@@ -169,6 +173,20 @@ fn try_run(mut args: Args) -> Result<ExitCode, Box<dyn Error>> {
             Ok(ExitCode::from(TIMED_OUT))
         }
     }
+}
+
+/// `None` unless something is to lead through the walls.
+fn gateway_for(
+    policy: &Policy,
+    site: &Site,
+    log: Option<&Arc<denials::Log>>,
+) -> Result<Option<Gateway>, Refusal> {
+    let (network, grants) = (policy.network(), policy.grants());
+    if !matches!(network, Network::Managed { .. }) && grants.published_ports.is_empty() {
+        return Ok(None);
+    }
+    let gateway = Gateway::new(site.clone(), log.map(|log| log.clone() as _));
+    gateway.apply(network, grants).map(|()| Some(gateway))
 }
 
 fn policy_for_git(

@@ -11,6 +11,8 @@ mod connection;
 mod denials;
 #[cfg(target_os = "linux")]
 mod files;
+#[cfg(target_os = "linux")]
+mod network;
 mod portable;
 #[cfg(target_os = "linux")]
 mod protocol;

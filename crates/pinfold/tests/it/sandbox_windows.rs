@@ -277,7 +277,8 @@ fn the_elevated_level_hides_secrets_and_closes_the_network() {
     manage(world, &["setup", "--proxy-port", &port]).succeeded();
     manage(world, &["setup"]).succeeded();
     assert!(reaches(&[]), "the stored port was not preserved");
-    assert_refused(world, &["--allow-host", "a.test"], "cannot enforce --allow-host");
+    let refused = world.inside(&["--allow-host", "a.test"], "curl -s -m 20 http://b.test/");
+    assert!(refused.out.contains("--allow-host b.test:80"), "{refused:?}");
     manage(world, &["setup", "--no-proxy-port"]).succeeded();
     assert!(!reaches(&[]));
 }

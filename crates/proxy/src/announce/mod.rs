@@ -34,6 +34,19 @@ const BUNDLE_VARIABLES: &[&str] = &[
 ];
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
+/// Where the files for a command go.
+pub struct Folder {
+    pub path: PathBuf,
+    /// Its path for the command, which may have mounts of its own.
+    pub seen_as: PathBuf,
+}
+
+impl<P: AsRef<Path>> From<P> for Folder {
+    fn from(path: P) -> Self {
+        Self { path: path.as_ref().into(), seen_as: path.as_ref().into() }
+    }
+}
+
 pub(crate) struct Announcer {
     pub program: Option<PathBuf>,
     pub npmrc: Option<Npmrc>,
@@ -44,7 +57,7 @@ impl Announcer {
         !gate.credentials.0.is_empty() || self.npmrc.is_some()
     }
 
-    pub fn variables<P: AsRef<Path>>(
+    pub fn variables<P: Into<Folder>>(
         &self,
         gate: &Gate,
         address: SocketAddr,
@@ -71,21 +84,27 @@ impl Announcer {
             }
         }
         if self.needs_folder(gate) {
-            self.write_files(gate, folder()?.as_ref(), &mut variables)?;
+            self.write_files(gate, &folder()?.into(), &mut variables)?;
         }
         Ok(variables.0)
     }
 
-    fn write_files(&self, gate: &Gate, folder: &Path, variables: &mut Variables) -> io::Result<()> {
-        let bundle = (!gate.credentials.0.is_empty()).then(|| folder.join("authorities.pem"));
+    fn write_files(
+        &self,
+        gate: &Gate,
+        folder: &Folder,
+        variables: &mut Variables,
+    ) -> io::Result<()> {
+        const BUNDLE: &str = "authorities.pem";
+        const NPMRC: &str = "npmrc";
+        let bundle = (!gate.credentials.0.is_empty()).then(|| folder.seen_as.join(BUNDLE));
         if let Some(bundle) = &bundle {
-            write_once(bundle, || gate.tls.bundle())?;
+            write_once(&folder.path.join(BUNDLE), || gate.tls.bundle())?;
             variables.set_all(BUNDLE_VARIABLES, bundle);
         }
         if let Some(npmrc) = &self.npmrc {
-            let copy = folder.join("npmrc");
-            write_once(&copy, || Ok(npmrc.text(bundle.as_deref())))?;
-            variables.set_all(&["NPM_CONFIG_USERCONFIG"], copy);
+            write_once(&folder.path.join(NPMRC), || Ok(npmrc.text(bundle.as_deref())))?;
+            variables.set_all(&["NPM_CONFIG_USERCONFIG"], folder.seen_as.join(NPMRC));
         }
         Ok(())
     }

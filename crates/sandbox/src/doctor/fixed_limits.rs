@@ -26,7 +26,7 @@ impl Backend {
             ],
             Self::Landlock => &[
                 "Other processes' command lines are visible.",
-                "Ports are shared with the host.",
+                "Ports are shared with the host, so every server is published on its loopback.",
                 NEW_NEIGHBOURS,
                 NO_NESTING,
             ],

@@ -56,7 +56,7 @@ impl Probe {
             |policy, argv| {
                 let policy =
                     policy.clone().with_limits(Limits { timeout: Some(PATIENCE), ..self.limits });
-                run_trial(&policy, &options, argv, on_denial)
+                run_trial(&policy, &options, argv, on_denial, None)
             },
         )
     }

@@ -33,7 +33,7 @@ impl Entry {
         let path = PathUri::from_spelling(Convention::Posix, target).ok();
         match (operation, path) {
             ("network-outbound", None) => {
-                Some(Denial::of_address(target.trim_start_matches("remote:")))
+                Some(policy.denial_of_connection(target.trim_start_matches("remote:")))
             }
             ("network-bind" | "network-inbound", None) => Some(Denial {
                 grant: "--allow-local-binding".to_owned(),
@@ -41,7 +41,9 @@ impl Entry {
             }),
             (_, None) => None,
             _ if target == SYSLOG => None,
-            ("network-outbound", _) if target == RESOLVER => Some(Denial::of_address(target)),
+            ("network-outbound", _) if target == RESOLVER => {
+                Some(policy.denial_of_connection(target))
+            }
             ("network-outbound" | "network-bind", Some(path)) => Some(Denial::of_socket(&path)),
             ("file-write-create" | "file-write-unlink", Some(path)) => policy.denial_of_name(&path),
             (_, Some(path)) if operation.starts_with("file-write") || operation == "file-link" => {

@@ -21,4 +21,5 @@ mod plan;
 pub use host::{Home, WindowsHost};
 pub use journal::ProxySetting;
 pub use plan::WindowsPlan;
+pub(crate) use plan::filters::proxy_addresses;
 pub(crate) use plan::{ELEVATED_LIMITS, RESTRICTED_TOKEN_LIMITS, plan};

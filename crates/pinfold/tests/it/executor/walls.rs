@@ -7,6 +7,7 @@ use super::*;
 suite!(unless WindowsTarget, POSIX:
     the_description_tells_what_is_enforced,
     a_profile_that_cannot_be_resolved_is_refused,
+    the_first_walls_serve_the_next_call_too,
     commands_under_one_policy_can_signal_each_other,
     a_server_answers_later_calls_even_under_another_policy,
     a_dotenv_that_was_added_or_replaced_is_hidden_from_the_next_command,
@@ -65,6 +66,14 @@ fn a_profile_that_cannot_be_resolved_is_refused(target: &Target) {
     assert!(matches!(bench.executor.describe(&bench.profile), Err(Error::Refused(_))));
     assert!(matches!(bench.try_run(bench.command("touch ran")), Err(Error::Refused(_))));
     bench.world.host("test ! -e ran");
+}
+
+fn the_first_walls_serve_the_next_call_too(target: &Target) {
+    let bench = target.bench();
+    bench.executor.describe(&bench.profile).unwrap();
+    let helpers = bench.world.processes(HELPER);
+    bench.output("true");
+    assert_eq!(bench.world.processes(HELPER), helpers);
 }
 
 fn commands_under_one_policy_can_signal_each_other(target: &Target) {

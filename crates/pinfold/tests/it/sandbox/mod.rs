@@ -16,6 +16,8 @@ mod probe;
 mod racer;
 #[cfg(target_os = "macos")]
 mod seatbelt;
+#[cfg(target_os = "linux")]
+mod site;
 
 #[cfg(target_os = "linux")]
 use std::os::unix::fs::MetadataExt;
@@ -36,10 +38,12 @@ macro_rules! set_up {
 
             use super::{PINFOLD, cannot_read, leaves_alone, prints, probe, python};
             #[cfg(target_os = "linux")]
-            use super::{confines_datagrams, has_view, racer};
+            use super::{confines_datagrams, has_view, racer, site::Site};
 
             mod caches;
             mod denials;
+            #[cfg(target_os = "linux")]
+            mod gateway;
             mod git_grant;
             mod holds;
             mod host_grants;

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::error::StepError;
+use super::gate::Arrival;
 use crate::Refusal;
 use crate::linux::plan::Facility;
 
@@ -32,6 +33,8 @@ pub(super) enum FromInit {
     /// The host withholds something that this plan needs. Another plan may work.
     Unavailable(Facility, Refusal),
     Refused(Refusal),
+    /// Comes with the tap.
+    AtGate(Arrival),
     CannotExecute {
         errno: i32,
     },

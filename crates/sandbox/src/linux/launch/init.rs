@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread::{self, Scope};
 use std::{fs, io};
 
@@ -14,6 +14,7 @@ use rustix::thread::CapabilitySet;
 use super::channel::{Channel, FromInit, ToInit};
 use super::command::{self, Command, Confinement};
 use super::error::Context;
+use super::gate::Passage;
 use super::landlock::Domain;
 use super::namespaces::Network;
 use super::seccomp::Program;
@@ -94,6 +95,9 @@ impl Init<'_> {
         leftovers: &'scope Leftovers,
     ) -> Result<Option<FromInit>, FromInit> {
         let domains = self.plan.map(|plan| self.build_walls(plan, leftovers)).transpose()?;
+        let gated = self.plan.filter(|plan| plan.has_gateway);
+        let passage = gated.map(|plan| Passage::obtain(plan, &self.outer, leftovers));
+        let passage = passage.transpose()?.map(Arc::new);
         let network =
             (self.network == NetworkSource::Founded).then(Network::current).transpose()?;
         let workspace = self.policy.workspace();
@@ -129,7 +133,10 @@ impl Init<'_> {
                 let started = move |result: Result<Pid, FromInit>| {
                     _ = sender.send(result.inspect(|_| announce()))
                 };
-                let supervise = move || self.supervise(plan, &own, &command, leftovers, started);
+                let passage = passage.clone();
+                let supervise = move || {
+                    self.supervise(plan, &own, &command, leftovers, passage.as_deref(), started)
+                };
                 thread::Builder::new()
                     .spawn_scoped(scope, supervise)
                     .step("start the supervisor")?;
@@ -139,7 +146,8 @@ impl Init<'_> {
                 let confinement = domains
                     .as_ref()
                     .map(|domains| Confinement { domain: &domains.command, intercept: None });
-                self.command(leftovers)?.spawn(confinement).inspect(|_| announce())?.0
+                let command = self.command(leftovers, passage.as_deref())?;
+                command.spawn(confinement).inspect(|_| announce())?.0
             }
         };
         stdio::release(children.as_fd());
@@ -147,7 +155,7 @@ impl Init<'_> {
             // No namespace would end the rest if a signal to the caller's group killed this process too.
             _ = rustix::process::setpgid(None, None);
         }
-        Ok(self.watch(child, &children, mount_table.as_ref()))
+        Ok(self.watch(child, &children, mount_table.as_ref(), passage.as_deref()))
     }
 
     fn build_walls(&self, plan: &LinuxPlan, leftovers: &Leftovers) -> Result<Domains, FromInit> {
@@ -169,6 +177,7 @@ impl Init<'_> {
         own: &Domain,
         commands: &Domain,
         leftovers: &Leftovers,
+        passage: Option<&Passage>,
         started: impl FnOnce(Result<Pid, FromInit>),
     ) {
         let report = |denial: Denial| _ = self.outer.send(&FromInit::Denied(denial));
@@ -181,6 +190,7 @@ impl Init<'_> {
                 .map_err(|refusal| FromInit::Unavailable(Facility::Supervisor, refusal))?;
             let ledger = self
                 .ledger
+                .or_else(|| passage?.ledger.as_ref())
                 .map_or_else(|| Ok(Ledger::new()?), |shared| shared.try_clone().map(Ledger::from));
             let assignment = Assignment {
                 policy: self.policy,
@@ -192,7 +202,7 @@ impl Init<'_> {
             };
             let confinement =
                 Confinement { domain: commands, intercept: Some(Program::assemble(&plan.filter)) };
-            let (child, listener) = self.command(leftovers)?.spawn(Some(confinement))?;
+            let (child, listener) = self.command(leftovers, passage)?.spawn(Some(confinement))?;
             // It keeps a descriptor for each socket, on top of the command's own.
             let limit = rustix::process::getrlimit(Resource::Nofile);
             _ = rustix::process::setrlimit(
@@ -212,14 +222,15 @@ impl Init<'_> {
         }
     }
 
-    fn command(&self, leftovers: &Leftovers) -> Result<Command<'_>, FromInit> {
+    fn command(
+        &self,
+        leftovers: &Leftovers,
+        passage: Option<&Passage>,
+    ) -> Result<Command<'_>, FromInit> {
         let tmpdir = self.plan.and_then(|plan| walls::tmpdir(plan, leftovers.scratch()));
         let own = tmpdir.as_ref().map(|path| (OsStr::new("TMPDIR"), path.as_os_str()));
-        let variables = self
-            .policy
-            .variables()
-            .iter()
-            .map(|(name, value)| (name.as_os_str(), value.as_os_str()));
+        let variables = passage.map_or(self.policy.variables(), |passage| &passage.variables);
+        let variables = variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
         let kept = variables.filter(|(name, _)| own.is_none_or(|(replaced, _)| replaced != *name));
         let command = Command::new(self.argv, kept.chain(own), self.caller_mask, self.cgroups);
         Ok(command.step("pass the arguments")?)
@@ -230,15 +241,18 @@ impl Init<'_> {
         child: Pid,
         children: &Inbox,
         mount_table: Option<&fs::File>,
+        passage: Option<&Passage>,
     ) -> Option<FromInit> {
         let mut watched =
             vec![PollFd::new(children, PollFlags::IN), PollFd::new(&self.outer, PollFlags::IN)];
         watched.extend(mount_table.map(|table| PollFd::new(table, PollFlags::PRI)));
+        let tap = watched.len();
+        watched.extend(passage.map(|passage| PollFd::new(passage, PollFlags::IN)));
         loop {
             rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None)).ok()?;
             let ready =
                 |index: usize| watched.get(index).is_some_and(|entry| !entry.revents().is_empty());
-            if let Some(plan) = self.plan.filter(|_| ready(2)) {
+            if let Some(plan) = self.plan.filter(|_| mount_table.is_some() && ready(2)) {
                 mounts::restore_covers(&plan.view);
             }
             if ready(0)
@@ -250,6 +264,9 @@ impl Init<'_> {
                 && let ToInit::Signal(signal) = self.outer.receive()?
             {
                 signals::send(child, signal);
+            }
+            if ready(tap) && !passage.is_some_and(Passage::serve) {
+                watched.truncate(tap);
             }
         }
     }

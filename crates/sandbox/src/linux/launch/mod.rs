@@ -10,6 +10,7 @@ mod bubblewrap;
 mod channel;
 mod command;
 mod error;
+mod gate;
 mod init;
 mod landlock;
 mod limits;
@@ -35,7 +36,7 @@ pub use self::probe::probe;
 pub(crate) use self::programs::trusted_search_path;
 pub use self::signals::mirror;
 pub(crate) use self::standing::{Keeper, Shared, internal_main};
-use crate::{Failure, OnDenial, Options, Outcome};
+use crate::{Failure, Gateway, OnDenial, Options, Outcome};
 
 /// Runs a command in the sandbox, with this process's stdio and terminal, and waits for it.
 ///
@@ -45,11 +46,17 @@ pub fn run(
     options: &Options,
     argv: &[OsString],
     on_denial: Option<OnDenial>,
+    gateway: Option<&Gateway>,
 ) -> Result<Outcome, Failure> {
     let options = &Options { log_denials: on_denial.is_some(), ..options.clone() };
     let made = crate::folders::Made::make(policy)?;
-    let outcome =
-        outer::launch(policy, options, argv, None).map(|running| running.wait(None, on_denial));
+    let mut gate = gate::Gate::default();
+    let admit = &mut |arrival, tap| gate.admit(gateway, policy, arrival, tap);
+    let outcome = outer::launch(policy, options, argv, None, admit).and_then(|running| {
+        // Not before, since the proxy starts a thread and an attempt forks.
+        gateway.map_or(Ok(()), Gateway::open)?;
+        Ok(running.wait(None, on_denial))
+    });
     made.remove_unused();
     outcome
 }

@@ -12,6 +12,7 @@ use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::channel::{Channel, FromInit, ToInit};
 use super::error::Context;
+use super::gate::Arrival;
 use super::init::{Init, NetworkSource};
 use super::limits::Cgroups;
 use super::namespaces::{self, Network};
@@ -68,12 +69,16 @@ pub(super) struct Commons {
     pub ledger: OwnedFd,
 }
 
+/// Is given the tap of each init that needs the gateway.
+pub(super) type OnArrival<'a> = &'a mut dyn FnMut(Arrival, OwnedFd);
+
 /// Starts the command under the first backend that the host turns out to allow.
 pub(super) fn launch(
     policy: &Policy,
     options: &Options,
     argv: &[OsString],
     thread: Option<&Commons>,
+    on_arrival: OnArrival,
 ) -> Result<Running, Failure> {
     stdio::withhold_other_descriptors(thread.is_none())?;
     let forwarded = Mask::of(signals::FORWARDED);
@@ -98,7 +103,7 @@ pub(super) fn launch(
             caller_mask,
             terminal: terminal.as_ref(),
         };
-        match attempt.start(thread) {
+        match attempt.start(thread, on_arrival) {
             Ok((init, network)) => {
                 stdio::release(inbox.as_fd());
                 return Ok(Running {
@@ -142,15 +147,25 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    fn start(self, thread: Option<&Commons>) -> Result<(Started, Option<Network>), FromInit> {
+    fn start(
+        self,
+        thread: Option<&Commons>,
+        on_arrival: OnArrival,
+    ) -> Result<(Started, Option<Network>), FromInit> {
         let init = match self.plan.and_then(|plan| plan.bwrap.as_ref()) {
             Some(call) => bubblewrap::start(&self, call, thread.map(|thread| &thread.ledger))?,
             None => self.fork(thread)?,
         };
-        match init.channel.receive_with() {
-            Some((FromInit::Started, shared)) => Ok((init, Network::from_descriptors(shared))),
-            Some((failure, _)) => Err(failure),
-            None => Err(FromInit::Signalled { signal: libc::SIGKILL }),
+        loop {
+            let (message, mut shared) =
+                init.channel.receive_with().ok_or(FromInit::Signalled { signal: libc::SIGKILL })?;
+            match message {
+                FromInit::AtGate(arrival) => {
+                    on_arrival(arrival, shared.pop().ok_or(Errno::MFILE).step("reach init")?)
+                }
+                FromInit::Started => return Ok((init, Network::from_descriptors(shared))),
+                failure => return Err(failure),
+            }
         }
     }
 

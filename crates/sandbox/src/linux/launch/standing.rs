@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 use super::bubblewrap;
 use super::channel::Channel;
 use super::error::Context;
+use super::gate::{Arrival, Gate};
 use super::namespaces::Network;
 use super::outer::{self, Commons};
 use super::probe::LEVEL_VARIABLE;
-use super::supervisor::Ledger;
 use crate::folders::Made;
-use crate::{Backend, Failure, MemoryKills, Options, Refusal, Walls};
+use crate::{Backend, Failure, Gateway, MemoryKills, Options, Refusal, Walls};
 
 const ARGUMENT: &str = "--pinfold-launch";
 /// All that the launcher gets of the environment.
@@ -34,50 +34,70 @@ struct Request<P> {
     argv: Vec<OsString>,
 }
 
-/// Comes with the network, if these walls founded it.
-type Answer = Result<(Option<Backend>, Option<MemoryKills>), Refusal>;
+#[derive(Serialize, Deserialize)]
+enum Answer {
+    /// Comes with the tap. Another answer follows.
+    AtGate(Arrival),
+    /// Comes with the network, if these walls founded it.
+    Standing(Option<Backend>, Option<MemoryKills>),
+    Refused(Refusal),
+}
 
 #[derive(Default)]
 pub(crate) struct Shared {
     network: Option<Network>,
-    ledger: Option<Ledger>,
+    gate: Gate,
 }
 
 impl Shared {
+    pub fn can_have_proxy(&mut self, _: &Path, _: &Options) -> bool {
+        true
+    }
+
     pub fn start(
         &mut self,
         program: &Path,
         policy: &Policy,
         options: &Options,
         args: &[&str],
+        gateway: Option<&Gateway>,
     ) -> Result<Walls, Refusal> {
         let (channel, theirs) = Channel::pair().step("open a channel to the launcher")?;
-        let mut child = Command::new(program)
+        let mut command = Command::new(program);
+        command
             .arg(ARGUMENT)
             .env_clear()
             .envs(VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(OwnedFd::from(theirs))
-            .spawn()
+            .stderr(OwnedFd::from(theirs));
+        let mut child = pinfold_process::with_usual_descriptor_limit(&mut command, Command::spawn)
             .step(format_args!("start {}", program.display()))
             .map_err(|error| error.with_way_out("Start pinfold again"))?;
+        // It holds the launcher's end, whose closing shows that the launcher has died.
+        drop(command);
         let pipes = child.stdin.take().zip(child.stdout.take());
         let keeper = Keeper { channel, child };
 
         let argv = [program.into()].into_iter().chain(args.iter().map(Into::into)).collect();
-        let ledger =
-            self.ledger.take().map_or_else(Ledger::new, Ok).step("make the ledger of sockets")?;
-        let mut shared = vec![(*self.ledger.insert(ledger)).as_fd()];
+        let ledger = self.gate.ledger()?;
+        let mut shared = vec![ledger.as_fd()];
         shared.extend(self.network.iter().flat_map(Network::descriptors));
         let request = Request { policy, options: options.clone(), argv };
         keeper.channel.send_with(&request, &shared).step("reach the launcher")?;
-        let (answer, founded) = keeper
-            .channel
-            .receive_with::<Answer>()
-            .ok_or_else(|| Refusal::new("the launcher gave no answer", "Start pinfold again"))?;
-        self.network = self.network.take().or(Network::from_descriptors(founded));
-        let (backend, memory_kills) = answer?;
+        let silence = || Refusal::new("the launcher gave no answer", "Start pinfold again");
+        let (backend, memory_kills) = loop {
+            match keeper.channel.receive_with().ok_or_else(silence)? {
+                (Answer::AtGate(arrival), mut tap) => {
+                    self.gate.admit(gateway, policy, arrival, tap.pop().ok_or_else(silence)?)
+                }
+                (Answer::Standing(backend, memory_kills), founded) => {
+                    self.network = self.network.take().or(Network::from_descriptors(founded));
+                    break (backend, memory_kills);
+                }
+                (Answer::Refused(refusal), _) => return Err(refusal),
+            }
+        };
         Ok(Walls { pipes, backend, unenforced: false, memory_kills, _keeper: keeper })
     }
 }
@@ -113,19 +133,22 @@ fn serve() -> Option<()> {
 
     let network = Network::from_descriptors(shared.split_off(shared.len().min(1)));
     let commons = Commons { network, ledger: shared.pop()? };
+    let pass_on = &mut |arrival, tap: OwnedFd| {
+        _ = owner.send_with(&Answer::AtGate(arrival), &[tap.as_fd()]);
+    };
     let launched = Made::make(&policy)
         .map_err(Failure::from)
-        .and_then(|_| outer::launch(&policy, &options, &argv, Some(&commons)));
+        .and_then(|_| outer::launch(&policy, &options, &argv, Some(&commons), pass_on));
     let running = match launched {
         Ok(running) => running,
-        Err(Failure::Refused(refusal)) => return owner.send(&Answer::Err(refusal)).ok(),
+        Err(Failure::Refused(refusal)) => return owner.send(&Answer::Refused(refusal)).ok(),
         Err(failure) => {
             let way_out = "Let the profile read pinfold and its libraries, for example with `\":minimal\" = \"read\"`";
-            return owner.send(&Answer::Err(Refusal::new(failure, way_out))).ok();
+            return owner.send(&Answer::Refused(Refusal::new(failure, way_out))).ok();
         }
     };
     let founded = running.network.as_ref().map(Network::descriptors);
-    let answer = Answer::Ok((running.backend, running.cgroups.memory_kills.clone()));
+    let answer = Answer::Standing(running.backend, running.cgroups.memory_kills.clone());
     _ = owner.send_with(&answer, founded.as_ref().map_or(&[], |founded| founded));
     running.wait(Some(&owner), None);
     Some(())

@@ -72,6 +72,8 @@ pub struct LinuxPlan {
     pub(super) backend: Backend,
     /// Whether the command gets a network namespace.
     pub(super) private_network: bool,
+    /// Whether anything leads into or out of the closed network.
+    pub(super) has_gateway: bool,
     /// How to turn a copy of the host's mounts into what the command sees.
     pub(super) view: Vec<Step>,
     /// How `bwrap` makes that view, if it does.
@@ -126,7 +128,6 @@ impl Brief<'_> {
 
 pub fn plan(policy: &Policy, host: &LinuxHost, options: &Options) -> Result<LinuxPlan, Refusal> {
     check_host(policy, host)?;
-    check_provided(policy)?;
     if let Some(backend) = options.backend {
         return plan_for(backend, policy, host, options);
     }
@@ -160,6 +161,8 @@ fn plan_for(
     Ok(LinuxPlan {
         backend,
         private_network,
+        has_gateway: matches!(policy.network(), Network::Managed { .. })
+            || private_network && !policy.grants().published_ports.is_empty(),
         bwrap: gaps.map(|gaps| Invocation::plan(&view, gaps, private_network)).transpose()?,
         view,
         tmpdir: match policy.needs_private_tmp() {
@@ -203,22 +206,6 @@ fn check_host(policy: &Policy, host: &LinuxHost) -> Result<(), Refusal> {
     }
 }
 
-fn check_provided(policy: &Policy) -> Result<(), Refusal> {
-    let grants = policy.grants();
-    let missing = [
-        (matches!(policy.network(), Network::Managed { .. }), "--allow-host"),
-        (!grants.published_ports.is_empty(), "--publish"),
-        (!grants.credentials.is_empty(), "--credential"),
-    ];
-    match missing.into_iter().find(|(asked, _)| *asked) {
-        Some((_, flag)) => Err(Refusal::new(
-            format!("this version of pinfold cannot enforce {flag}"),
-            "Remove that flag, or the profile's key for it",
-        )),
-        None => Ok(()),
-    }
-}
-
 /// One of the planner's own paths.
 pub(super) fn fixed(path: &str) -> PathUri {
     PathUri::from_spelling(Convention::Posix, path).expect("the planner's paths are absolute")
@@ -231,6 +218,16 @@ impl fmt::Display for LinuxPlan {
             Tmpdir::Inherited => {}
             Tmpdir::InView(path) => writeln!(f, "TMPDIR: {path}")?,
             Tmpdir::Scratch => writeln!(f, "TMPDIR: a new folder, removed afterwards")?,
+        }
+        if self.has_gateway {
+            writeln!(
+                f,
+                "gateway: {}",
+                match self.private_network {
+                    true => "listens inside the private network, and connects from outside",
+                    false => "listens on the host's loopback, where the proxy demands a token",
+                }
+            )?;
         }
         if let Some(invocation) = &self.bwrap {
             write!(f, "bwrap:\n{invocation}")?;

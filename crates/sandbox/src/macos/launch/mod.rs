@@ -25,7 +25,9 @@ use self::system_log::SystemLog;
 pub(crate) use self::walls::Built as Keeper;
 use self::walls::{Built, Streams, failed};
 use crate::folders::Made;
-use crate::{Canary, Failure, Host, MacosHost, OnDenial, Options, Outcome, Plan, Refusal, Walls};
+use crate::{
+    Canary, Failure, Gateway, Host, MacosHost, OnDenial, Options, Outcome, Plan, Refusal, Walls,
+};
 
 pub fn probe() -> Host {
     Host::Macos(darwin::host())
@@ -39,6 +41,7 @@ pub fn run(
     options: &Options,
     argv: &[OsString],
     on_denial: Option<OnDenial>,
+    gateway: Option<&Gateway>,
 ) -> Result<Outcome, Failure> {
     let program = std::env::current_exe().and_then(|path| path.canonicalize());
     let program = program.map_err(failed("find pinfold's own binary"))?;
@@ -46,7 +49,8 @@ pub fn run(
     let plan = trusted_plan(&program, policy, options, probe())?;
     let made = Made::make(policy)?;
     let launch = || {
-        let built = Built::new(&program, policy, &plan, Streams::Callers)?;
+        let built = Built::new(&program, policy, &plan, Streams::Callers, gateway)?;
+        gateway.map_or(Ok(()), Gateway::open)?;
         match on_denial.zip(built.tag()) {
             None => foreground::run(built, policy, argv),
             Some((on_denial, tag)) => {
@@ -72,7 +76,7 @@ fn trusted_plan(
         let (os_version, home) = (&darwin::version(), pinfold_policy::pinfold_home());
         Canary { backend, program, os_version, home }.ensure(|policy, argv| {
             let plan = crate::plan(policy, &host, options)?;
-            let mut built = Built::new(program, policy, &plan, Streams::Pipes)?;
+            let mut built = Built::new(program, policy, &plan, Streams::Pipes, None)?;
             built.execute(argv)?;
             Ok(built
                 .child
@@ -89,19 +93,24 @@ fn trusted_plan(
 pub(crate) struct Shared {}
 
 impl Shared {
+    pub fn can_have_proxy(&mut self, _: &Path, _: &Options) -> bool {
+        true
+    }
+
     pub fn start(
         &mut self,
         program: &Path,
         policy: &Policy,
         options: &Options,
         args: &[&str],
+        gateway: Option<&Gateway>,
     ) -> Result<Walls, Refusal> {
         let program = &program.canonicalize().map_err(failed("find pinfold's own binary"))?;
         // The user's terminal is none of these commands' business.
         let host = Host::Macos(MacosHost { terminal: None, ..darwin::host() });
         let plan = trusted_plan(program, policy, options, host)?;
         Made::make(policy)?;
-        let mut built = Built::new(program, policy, &plan, Streams::Pipes)?;
+        let mut built = Built::new(program, policy, &plan, Streams::Pipes, gateway)?;
         let argv: Vec<_> =
             [program.into()].into_iter().chain(args.iter().map(Into::into)).collect();
         built.execute(&argv).map_err(|failure| match failure {

@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Read, Write};
-use std::net::Shutdown;
+use std::net::{Ipv4Addr, Shutdown};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
 
 use pinfold_policy::Policy;
 use rustix::fs::FileType;
@@ -19,8 +20,9 @@ use super::darwin::{self, PRIVATE_FOLDERS, SANDBOX_EXEC};
 use super::stage::{self, Job};
 use super::warden::{Order, Warden};
 use super::{foreground, quiet_command};
+use crate::gateway::Plain;
 use crate::macos::plan::Instance;
-use crate::{Failure, Plan, Refusal};
+use crate::{Failure, Gateway, Plan, Refusal};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Streams {
@@ -50,6 +52,7 @@ impl Built {
         policy: &Policy,
         plan: &Plan,
         streams: Streams,
+        gateway: Option<&Gateway>,
     ) -> Result<Self, Refusal> {
         let inherits = streams == Streams::Callers;
         let is_folder = |stream| stage::file_type(stream) == Some(FileType::Directory);
@@ -67,7 +70,14 @@ impl Built {
             let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             warden.order(&Order::Clear { folder: folder.clone(), tag: name.clone() })?;
             let private_folder = &folder.to_string_lossy();
-            let instance = Instance { tag: &name, private_folder, proxy_port: None };
+            let mut instance = Instance { tag: &name, private_folder, proxy_port: None };
+            if plan.needs_proxy {
+                let loopback = Arc::new(Plain(vec![(Ipv4Addr::LOCALHOST, 0).into()]));
+                let outfit = Gateway::required(gateway)?
+                    .outfit(policy, loopback, || Ok(folder.as_path().into()))?;
+                instance.proxy_port = outfit.proxy_port;
+                job.variables = outfit.variables;
+            }
             command = quiet_command(SANDBOX_EXEC);
             command.args(plan.arguments(&instance)?).arg(program);
             for (name, below) in plan.private_variables {
@@ -161,5 +171,5 @@ fn spawn_stage(mut command: Command, streams: Streams) -> io::Result<(Child, Uni
             Ok(rustix::io::fcntl_setfd(BorrowedFd::borrow_raw(number), FdFlags::empty())?)
         })
     };
-    Ok((command.spawn()?, channel))
+    Ok((pinfold_process::with_usual_descriptor_limit(&mut command, Command::spawn)?, channel))
 }

@@ -47,7 +47,7 @@ pub struct MacosPlan {
     profile: Profile,
     /// Variables that lead into the sandbox's private folder, each with what follows its path.
     pub(super) private_variables: &'static [(&'static str, &'static str)],
-    needs_proxy: bool,
+    pub(super) needs_proxy: bool,
 }
 
 /// The parameters that differ for each launch.
@@ -132,8 +132,13 @@ fn check_host(policy: &Policy, host: &MacosHost) -> Result<(), Refusal> {
 
 fn check_expressible(policy: &Policy) -> Result<(), Refusal> {
     let (grants, limits) = (policy.grants(), policy.limits());
+    let serves = grants.local_binding || !grants.published_ports.is_empty();
     let missing = [
-        (!grants.credentials.is_empty(), "--credential"),
+        // Clients must then send all of loopback to the proxy, which keeps them from their own servers.
+        (
+            serves && !crate::gateway::ports_with_credentials(grants).is_empty(),
+            "--credential for a loopback port together with --allow-local-binding or --publish",
+        ),
         (grants.gpu, "--allow-gpu"),
         (limits.memory_bytes.is_some(), "--memory"),
         (limits.max_processes.is_some(), "--max-processes"),
@@ -159,7 +164,10 @@ impl fmt::Display for MacosPlan {
         writeln!(f, "  PRIVATE = a new folder, for ${}", variables.join(", $"))?;
         writeln!(f, "  PRIVATE_ENTRIES = a pattern for the names in it")?;
         if self.needs_proxy {
-            writeln!(f, "  PROXY = the proxy's port (there is no proxy, so a launch is refused)")?;
+            writeln!(
+                f,
+                "  PROXY = a free port of the host's loopback, where the proxy demands a token"
+            )?;
         }
         self.profile
             .parameters()

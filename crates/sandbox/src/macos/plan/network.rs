@@ -13,6 +13,9 @@ pub(super) fn plan(profile: &mut Profile, policy: &Policy) -> Result<(), Refusal
         Network::Off => {}
         Network::Managed { .. } => {
             profile.append("(allow network-outbound (remote ip (param \"PROXY\")))\n");
+            let ports = policy.network().forwarded_ports().into_keys();
+            let ports = ports.map(|port| format!(r#"(remote ip "localhost:{port}")"#));
+            profile.allow("network-outbound", &ports.collect::<Vec<_>>());
         }
         Network::Open => profile.append(include_str!("internet.sb")),
     }

@@ -24,7 +24,7 @@ use std::os::windows::io::{FromRawHandle, OwnedHandle, RawHandle};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use pinfold_policy::{Limits, Network, Policy};
+use pinfold_policy::{Limits, Policy};
 use pinfold_process::win32;
 use windows_sys::Win32::Foundation::INVALID_HANDLE_VALUE;
 
@@ -34,7 +34,10 @@ use self::state::State;
 pub(crate) use self::walls::Running as Keeper;
 use self::walls::{Command, Running};
 use super::WindowsPlan;
-use crate::{Backend, Canary, Failure, Host, OnDenial, Options, Outcome, Plan, Refusal, Walls};
+use crate::gateway::Loopback;
+use crate::{
+    Backend, Canary, Failure, Gateway, Host, OnDenial, Options, Outcome, Plan, Refusal, Walls,
+};
 
 /// Runs a command in the sandbox, with this process's stdio, and waits for it.
 pub fn run(
@@ -42,6 +45,7 @@ pub fn run(
     options: &Options,
     argv: &[OsString],
     on_denial: Option<OnDenial>,
+    gateway: Option<&Gateway>,
 ) -> Result<Outcome, Failure> {
     let options = &Options { log_denials: on_denial.is_some(), ..options.clone() };
     let pinfold = std::env::current_exe().step("find pinfold's own binary")?;
@@ -54,9 +58,16 @@ pub fn run(
     let program = find_program(&argv[0], policy)
         .map_err(|cause| Failure::CannotExecute { program: argv[0].clone(), cause })?;
     let limits = *policy.limits();
-    let command =
-        Command { program: &program, arguments: &argv[1..], stdio, shares_console, limits };
+    let command = Command {
+        program: &program,
+        arguments: &argv[1..],
+        stdio,
+        shares_console,
+        limits,
+        gateway,
+    };
     let running = Running::start(&pinfold, policy, windows_plan(&plan), command)?;
+    gateway.map_or(Ok(()), Gateway::open)?;
     if shares_console {
         stdio::leave_ctrl_c_to_the_command();
     }
@@ -71,15 +82,27 @@ pub fn mirror(signal: i32) -> ! {
 }
 
 #[derive(Default)]
-pub(crate) struct Shared {}
+pub(crate) struct Shared {
+    can_have_proxy: Option<bool>,
+}
 
 impl Shared {
+    /// A thread that asked for no host must not be refused for the proxy's sake, so it tries.
+    pub fn can_have_proxy(&mut self, program: &Path, options: &Options) -> bool {
+        *self.can_have_proxy.get_or_insert_with(|| {
+            let host = probe::windows(program).ok();
+            let port = host.and_then(|host| super::plan::port_for_proxy(&host, options));
+            port.is_some_and(|port| walls::loopback(port).listen_for_proxy(&[]).is_ok())
+        })
+    }
+
     pub fn start(
         &mut self,
         program: &Path,
         policy: &Policy,
         options: &Options,
         args: &[&str],
+        gateway: Option<&Gateway>,
     ) -> Result<Walls, Refusal> {
         let plan = prepare(program, policy, options)?;
         let (pipes, stdio) = stdio::piped().step("open pipes to the sandbox")?;
@@ -87,8 +110,14 @@ impl Shared {
         // The helper is no process of the user's.
         let max_processes = policy.limits().max_processes.map(|count| count.saturating_add(1));
         let limits = Limits { max_processes, ..*policy.limits() };
-        let command =
-            Command { program, arguments: &arguments, stdio, shares_console: false, limits };
+        let command = Command {
+            program,
+            arguments: &arguments,
+            stdio,
+            shares_console: false,
+            limits,
+            gateway,
+        };
         let running = match Running::start(program, policy, windows_plan(&plan), command) {
             Ok(running) => running,
             Err(Failure::Refused(refusal)) => return Err(refusal),
@@ -122,19 +151,13 @@ fn prepare(pinfold: &Path, policy: &Policy, options: &Options) -> Result<Plan, R
     let host = probe::windows(pinfold)?;
     let plan = crate::plan(policy, &Host::Windows(host.clone().into()), options)?;
     let Some(backend) = plan.backend() else { return Ok(plan) };
-    if matches!(policy.network(), Network::Managed { .. }) {
-        return Err(Refusal::new(
-            "this version of pinfold cannot enforce --allow-host",
-            "Remove that flag, or the profile's key for it",
-        ));
-    }
 
     let state = State::locate().step("find the sandbox's records")?;
     let os_version = probe::version(&state).step("tell the version of Windows")?;
     let home = Some(state.folder().to_owned());
     let options = &Options { backend: Some(backend), ..options.clone() };
     Canary { backend, program: pinfold, os_version: &os_version, home }
-        .ensure(|policy, argv| run_trial(policy, options, argv, None))?;
+        .ensure(|policy, argv| run_trial(policy, options, argv, None, None))?;
     Ok(plan)
 }
 
@@ -144,13 +167,15 @@ pub(crate) fn run_trial(
     options: &Options,
     argv: &[OsString],
     _: Option<OnDenial>,
+    gateway: Option<&Gateway>,
 ) -> Result<Outcome, Failure> {
     let pinfold = Path::new(&argv[0]);
     let host = Host::Windows(super::WindowsHost { home: None, ..probe::windows(pinfold)? }.into());
     let plan = crate::plan(policy, &host, options)?;
     let stdio = stdio::null().step("open the null device")?;
     let (arguments, limits) = (&argv[1..], *policy.limits());
-    let command = Command { program: pinfold, arguments, stdio, shares_console: false, limits };
+    let command =
+        Command { program: pinfold, arguments, stdio, shares_console: false, limits, gateway };
     Ok(Running::start(pinfold, policy, windows_plan(&plan), command)?.wait(Some(runner::PATIENCE)))
 }
 

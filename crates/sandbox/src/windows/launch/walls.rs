@@ -4,18 +4,20 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::windows::io::OwnedHandle;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use pinfold_policy::{Limits, Policy};
+use pinfold_policy::{Limits, Network, Policy};
 use pinfold_process::win32::{self, CommandLine, Job};
 
 use super::create::{Child, Confinement, Fault, Request};
 use super::desktop::{self, Desktop};
 use super::state::State;
 use super::{Step, file_lists, runner, unique_name};
+use crate::gateway::Plain;
 use crate::windows::identity::Sid;
 use crate::windows::plan::WindowsPlan;
-use crate::{Failure, Outcome, Refusal};
+use crate::{Failure, Gateway, Outcome, Refusal};
 
 pub(super) struct Command<'a> {
     pub program: &'a Path,
@@ -23,6 +25,7 @@ pub(super) struct Command<'a> {
     pub stdio: [OwnedHandle; 3],
     pub shares_console: bool,
     pub limits: Limits,
+    pub gateway: Option<&'a Gateway>,
 }
 
 /// Dropping it ends every process inside.
@@ -50,7 +53,11 @@ impl Running {
 
         let site = plan.map(Site::prepare).transpose()?;
         let variables = match plan.zip(site.as_ref()) {
-            Some((plan, site)) => plan.variables(policy, site.temporary.clone().map(Into::into)),
+            Some((plan, site)) => {
+                let announced = site.connect(plan, policy, command.gateway)?;
+                let policy = &policy.clone().with_variables(announced);
+                plan.variables(policy, site.temporary.clone().map(Into::into))
+            }
             None => policy.variables().to_vec(),
         };
         let request = Request {
@@ -99,6 +106,8 @@ struct Site {
     sandbox: Sid,
     desktop: Desktop,
     temporary: Option<PathBuf>,
+    /// It is made only if the proxy has files for the command.
+    proxy_files: PathBuf,
     /// The folders that were made for the user's rules, parents first.
     made: Vec<PathBuf>,
     _in_use: File,
@@ -116,8 +125,15 @@ impl Site {
             false => Desktop::shared(),
         };
         let desktop = desktop.step("make the sandbox's desktop")?;
-        let mut site =
-            Self { sandbox, desktop, temporary: None, made: Vec::new(), _in_use: in_use };
+        let proxy_files = state.temporary_folders().join(format!("{name}-network"));
+        let mut site = Self {
+            sandbox,
+            desktop,
+            temporary: None,
+            proxy_files,
+            made: Vec::new(),
+            _in_use: in_use,
+        };
 
         for (folder, take_back) in &plan.folders {
             let path = folder.to_native().step("name a folder")?;
@@ -135,11 +151,34 @@ impl Site {
         }
         Ok(site)
     }
+
+    /// The policy's variables, with those that lead to the proxy if it has one.
+    fn connect(
+        &self,
+        plan: &WindowsPlan,
+        policy: &Policy,
+        gateway: Option<&Gateway>,
+    ) -> Result<Vec<(OsString, OsString)>, Refusal> {
+        let (Network::Managed { .. }, Some(port)) = (policy.network(), plan.proxy_port) else {
+            return Ok(policy.variables().to_vec());
+        };
+        let folder = || {
+            let entries = plan.token.temporary_entries(&self.sandbox);
+            file_lists::create_folder(&self.proxy_files, &entries)?;
+            Ok(self.proxy_files.as_path().into())
+        };
+        Ok(Gateway::required(gateway)?.outfit(policy, Arc::new(loopback(port)), folder)?.variables)
+    }
+}
+
+pub(super) fn loopback(proxy_port: u16) -> Plain {
+    Plain(crate::windows::proxy_addresses(proxy_port).collect())
 }
 
 impl Drop for Site {
     fn drop(&mut self) {
         _ = self.temporary.as_ref().map(fs::remove_dir_all);
+        _ = fs::remove_dir_all(&self.proxy_files);
         // Only those that are still empty go.
         self.made.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
     }

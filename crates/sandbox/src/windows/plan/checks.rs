@@ -109,6 +109,7 @@ pub(super) fn expressible(policy: &Policy) -> Result<(), Refusal> {
     let missing = [
         (closed && grants.local_binding, "--allow-local-binding", shared),
         (closed && !grants.published_ports.is_empty(), "--publish", shared),
+        (!policy.network().forwarded_ports().is_empty(), "--allow-host localhost:PORT", shared),
         (!grants.unix_sockets.is_empty(), "--allow-unix-socket", "sockets get no entries"),
         (grants.ssh_agent, "--allow-ssh-agent", "the agent serves only the user's own token"),
     ];

@@ -75,6 +75,12 @@ pub fn filters(proxy_port: Option<u16>) -> Vec<Filter> {
     all
 }
 
+/// Where a sandbox's proxy may listen. The filters open one port on every loopback address, so each
+/// sandbox that runs at the same time takes its own. `127.0.0.1` is left to the host's programs.
+pub fn proxy_addresses(port: u16) -> impl Iterator<Item = std::net::SocketAddr> {
+    (2..=254).map(move |last| ([127, 0, 0, last], port).into())
+}
+
 /// The name of each filter that any set-up may have installed.
 pub fn every_name() -> impl Iterator<Item = String> {
     filters(Some(0)).into_iter().map(|filter| filter.name)

@@ -48,13 +48,8 @@ pub struct Logon {
 }
 
 pub fn plan(policy: &Policy, host: &WindowsHost, options: &Options) -> Result<Plan, Refusal> {
-    let level = match options.backend {
-        Some(Backend::Elevated) => WindowsLevel::Elevated,
-        Some(_) => WindowsLevel::RestrictedToken,
-        None => options.windows.level,
-    };
     let managed = matches!(policy.network(), Network::Managed { .. });
-    let (logon, proxy_port) = match level {
+    let (logon, proxy_port) = match level(options) {
         WindowsLevel::Disabled => return Ok(unenforced("`windows.sandbox` is `disabled`")),
         WindowsLevel::Auto if host.setup == Setup::Absent && !managed => {
             return Ok(unenforced("no Windows sandbox is set up"));
@@ -84,6 +79,20 @@ pub fn plan(policy: &Policy, host: &WindowsHost, options: &Options) -> Result<Pl
         private_tmp: policy.needs_private_tmp(),
         proxy_port,
     })))
+}
+
+/// The proxy's port, if a closed network can have it without a change of level.
+pub fn port_for_proxy(host: &WindowsHost, options: &Options) -> Option<u16> {
+    let Setup::Ready { proxy_port, .. } = host.setup else { return None };
+    proxy_port.filter(|_| matches!(level(options), WindowsLevel::Auto | WindowsLevel::Elevated))
+}
+
+fn level(options: &Options) -> WindowsLevel {
+    match options.backend {
+        Some(Backend::Elevated) => WindowsLevel::Elevated,
+        Some(_) => WindowsLevel::RestrictedToken,
+        None => options.windows.level,
+    }
 }
 
 fn unenforced(condition: &str) -> Plan {

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::{fs, io};
 
 use super::ipc::Object;
+use crate::lock;
 
 #[derive(Default)]
 pub(in crate::linux::launch) struct Leftovers {
@@ -33,7 +34,7 @@ impl Leftovers {
     }
 
     /// Whether a name in `/dev/shm` is the command's. If it is `new` and free, it becomes so.
-    pub(super) fn claim_shared_memory(&self, name: &OsStr, new: bool) -> bool {
+    pub fn claim_shared_memory(&self, name: &OsStr, new: bool) -> bool {
         let mut names = lock(&self.shared_memory);
         let is_free = |name: &OsStr| Path::new("/dev/shm").join(name).symlink_metadata().is_err();
         if new && is_free(name) {
@@ -85,8 +86,4 @@ fn unlock_folders(top: &Path) {
             );
         }
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

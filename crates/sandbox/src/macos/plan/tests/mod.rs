@@ -126,6 +126,13 @@ fn each_network_reaches_just_what_it_grants() {
     assert_eq!(reach(asking(|_| {})), [0; 6]);
     assert_eq!(reach(asking(|profile| profile.network = Network::Open)), [1; 6]);
     assert_eq!(reach(asking(|profile| profile.network = managed)), [0, 0, 1, 0, 0, 0]);
+    let forwarding = |deny: &[&str]| {
+        let deny = deny.iter().map(|rule| rule.to_string()).collect();
+        let network = Network::Managed { allow: vec!["127.0.0.1:5432".into()], deny };
+        reach(asking(|profile| profile.network = network))
+    };
+    assert_eq!(forwarding(&[]), [0, 1, 1, 0, 0, 0]);
+    assert_eq!(forwarding(&["localhost"]), [0, 0, 1, 0, 0, 0]);
     assert_eq!(reach(asking(|profile| profile.grants.local_binding = true)), [0, 1, 1, 1, 0, 0]);
     assert_eq!(
         reach(asking(|profile| profile.grants.published_ports = vec![8080])),
@@ -175,8 +182,11 @@ fn what_seatbelt_cannot_express_is_refused() {
     let refuses = |policy: Policy, wanted| refuses(&policy, MacosHost::typical(), wanted);
     refuses(asking(|profile| profile.grants.gpu = true), "--allow-gpu");
     refuses(
-        asking(|profile| profile.grants.credentials = [("A".into(), "b".into())].into()),
-        "--credential",
+        asking(|profile| {
+            profile.grants.credentials = [("A".into(), "localhost:80".into())].into();
+            profile.grants.local_binding = true;
+        }),
+        "--credential for a loopback port",
     );
     refuses(asking(|profile| profile.limits.memory_bytes = Some(1 << 30)), "--memory");
     refuses(asking(|profile| profile.limits.max_processes = Some(9)), "--max-processes");

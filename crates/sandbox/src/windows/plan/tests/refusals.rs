@@ -42,6 +42,25 @@ fn the_managed_network_needs_set_up_and_a_port() {
         let portless = Setup::Ready { group: WindowsHost::typical().user, proxy_port: None };
         assert_refused(at_level(&policy, portless, level), "--proxy-port");
     }
+    let forwarding = Network::Managed { allow: vec!["localhost:5432".into()], deny: Vec::new() };
+    let plan = at_level(
+        &policy.with_network(forwarding),
+        WindowsHost::typical().setup,
+        WindowsLevel::Auto,
+    );
+    assert_refused(plan, "--allow-host localhost:PORT");
+}
+
+#[test]
+fn a_thread_gets_the_proxy_unasked_only_where_that_changes_no_level() {
+    let port = |setup, backend| {
+        let host = WindowsHost { setup, ..WindowsHost::typical() };
+        crate::windows::plan::port_for_proxy(&host, &Options { backend, ..Options::default() })
+    };
+    let ready = || WindowsHost::typical().setup;
+    assert_eq!(port(ready(), None), Some(3128));
+    assert_eq!(port(ready(), Some(Backend::RestrictedToken)), None);
+    assert_eq!(port(Setup::Absent, None), None);
 }
 
 #[test]

@@ -61,6 +61,11 @@ impl Address {
         Ok(SocketAddr::new(self.internet()?.ip().to_canonical(), peer.port()))
     }
 
+    /// For an Internet address.
+    pub fn set_port(&mut self, port: u16) {
+        self.0[FAMILY_BYTES..][..2].copy_from_slice(&port.to_be_bytes());
+    }
+
     fn unix_name(&self) -> Option<&[u8]> {
         (self.family() == Some(libc::AF_UNIX)).then(|| &self.0[FAMILY_BYTES..])
     }

@@ -12,8 +12,8 @@ use rustix::process::{self, Pid, PidfdFlags, PidfdGetfdFlags};
 
 use crate::linux::launch::supervisor::Result;
 use crate::linux::launch::supervisor::caller::Caller;
-use crate::linux::launch::supervisor::leftovers::lock;
 use crate::linux::launch::table;
+use crate::lock;
 
 /// Looking for closed sockets is slow, so it waits until this many have gathered.
 const FEWEST_TO_SWEEP: usize = 128;

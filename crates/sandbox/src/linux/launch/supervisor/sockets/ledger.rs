@@ -1,26 +1,40 @@
 //! Tells the sandbox's own servers from the host's, where both share one network.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use rustix::fs::{MemfdFlags, OFlags};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketType, sockopt};
 
 use super::servers::{Query, rows};
+use crate::gateway::LOCALHOST;
 use crate::linux::launch::supervisor::Result;
-use crate::linux::launch::supervisor::leftovers::lock;
+use crate::lock;
 
 const UNIX_LISTENING: &[u8] = b"00010000";
 const UNIX_DATAGRAM: &[u8] = b"0002";
 
-/// The inodes of the sockets that may serve and the [`Fact`]s about them, in a file that all of a
-/// thread's supervisors share.
+/// Marks the entries that say where a forwarded port leads. Facts have the bit above it.
+const ROUTE: u64 = 1 << 62;
+/// The part of such an entry that holds the port to connect to, or 0.
+const DESTINATION: u64 = 0xffff;
+
+/// The inodes of the sockets that may serve, the [`Fact`]s about them and the forwarded ports, in
+/// a file that the gateway and all of a thread's supervisors share.
 pub(in crate::linux::launch) struct Ledger {
     file: OwnedFd,
-    read: Mutex<(u64, HashSet<u64>)>,
+    read: Mutex<Entries>,
+}
+
+#[derive(Default)]
+struct Entries {
+    offset: u64,
+    own: HashSet<u64>,
+    /// The newest for each address.
+    routes: HashMap<u64, u16>,
 }
 
 /// What the kernel's tables do not show for certain. They can miss a row while sockets come and
@@ -52,7 +66,7 @@ impl Ledger {
         Ok(file.into())
     }
 
-    pub(super) fn enter(&self, inode: u64) -> Result<()> {
+    pub fn enter(&self, inode: u64) -> Result<()> {
         rustix::io::write(&self.file, &inode.to_ne_bytes()).map(drop)
     }
 
@@ -70,15 +84,35 @@ impl Ledger {
         }
     }
 
+    /// Sends TCP connections for `localhost`'s address `from` to that port of it, or nowhere.
+    pub fn set_route(&self, from: SocketAddr, to: Option<u16>) -> Result<()> {
+        self.enter(route_from(from) | u64::from(to.unwrap_or(0)))
+    }
+
+    pub(super) fn route(&self, from: SocketAddr) -> Option<u16> {
+        let to = self.entries().routes.get(&route_from(from)).copied();
+        to.filter(|to| *to != 0 && LOCALHOST.contains(&from.ip()))
+    }
+
     fn has(&self, entry: u64) -> bool {
-        let (offset, own) = &mut *lock(&self.read);
+        self.entries().own.contains(&entry)
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        let mut read = lock(&self.read);
         let mut buffer = [0; 4096];
-        while let Ok(count @ 8..) = rustix::io::pread(&self.file, &mut buffer, *offset) {
+        while let Ok(count @ 8..) = rustix::io::pread(&self.file, &mut buffer, read.offset) {
             let (entries, _) = buffer[..count].as_chunks();
-            own.extend(entries.iter().map(|entry| u64::from_ne_bytes(*entry)));
-            *offset += size_of_val(entries) as u64;
+            for entry in entries.iter().map(|entry| u64::from_ne_bytes(*entry)) {
+                if entry / ROUTE == 1 {
+                    read.routes.insert(entry & !DESTINATION, entry as u16);
+                } else {
+                    read.own.insert(entry);
+                }
+            }
+            read.offset += size_of_val(entries) as u64;
         }
-        own.contains(&entry)
+        read
     }
 
     /// With `SO_REUSEPORT` several sockets serve one address, and then all must be the sandbox's.
@@ -127,6 +161,10 @@ impl Ledger {
             false => Owner::Host,
         }
     }
+}
+
+fn route_from(address: SocketAddr) -> u64 {
+    ROUTE | u64::from(address.is_ipv6()) << 32 | u64::from(address.port()) << 16
 }
 
 impl From<OwnedFd> for Ledger {
@@ -178,6 +216,18 @@ mod tests {
         let alike = name.replace('\0', "@");
         assert_eq!(ledger.owner_of_abstract(alike.as_bytes(), SocketType::STREAM), Owner::Host);
         assert_eq!(ledger.owner_of_abstract(name.as_bytes(), SocketType::SEQPACKET), Owner::Host);
+    }
+
+    #[test]
+    fn the_newest_route_holds_for_its_own_address_alone() {
+        let (ledger, at) = (Ledger::new().unwrap(), |text: &str| text.parse().unwrap());
+        for to in [Some(5432), Some(40000), None] {
+            ledger.set_route(at("127.0.0.1:5432"), to).unwrap();
+            assert_eq!(ledger.route(at("127.0.0.1:5432")), to);
+            for other in ["127.0.0.2:5432", "[::1]:5432", "127.0.0.1:5433"] {
+                assert_eq!(ledger.route(at(other)), None);
+            }
+        }
     }
 
     #[test]

@@ -14,7 +14,7 @@ use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 
-use pinfold_policy::{Denial, Network};
+use pinfold_policy::Network;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, Shutdown, SocketFlags, SocketType};
@@ -186,7 +186,8 @@ impl Supervisor<'_> {
         if blocks { waiting::off_thread(&self.listener, caller, attempt) } else { attempt() }
     }
 
-    /// With the network closed, only the thread's own servers on loopback can be reached.
+    /// With the network closed, only the thread's own servers on loopback can be reached, and
+    /// what the gateway has entered in the ledger.
     fn permit_internet_peer(&self, socket: &Socket, address: &mut Address) -> Result<()> {
         if *self.judge.policy.network() == Network::Open {
             return Ok(());
@@ -194,7 +195,7 @@ impl Supervisor<'_> {
         let peer = address.internet()?;
         let peer = SocketAddr::new(peer.ip().to_canonical(), peer.port());
         let denied = |error| {
-            self.judge.report(Some(Denial::of_address(peer)));
+            self.judge.report(Some(self.judge.policy.denial_of_connection(peer)));
             Err(error)
         };
         if !peer.ip().is_loopback() && !peer.ip().is_unspecified() {
@@ -208,10 +209,17 @@ impl Supervisor<'_> {
         }
         // The kernel would pick one by the socket's own address, so the choice is made here.
         let peer = if peer.ip().is_unspecified() { address.aim_at_loopback()? } else { peer };
-        match self.sockets.ledger.owner_of(peer, socket.is_datagram()) {
-            Owner::Sandbox => Ok(()),
-            Owner::Nobody => Err(Errno::CONNREFUSED),
-            Owner::Host => denied(Errno::CONNREFUSED),
+        let ledger = &self.sockets.ledger;
+        let route = ledger.route(peer).filter(|_| !socket.is_datagram());
+        let is_ours = |port| ledger.owner_of((peer.ip(), port).into(), false) == Owner::Sandbox;
+        match (ledger.owner_of(peer, socket.is_datagram()), route) {
+            (Owner::Sandbox, _) => Ok(()),
+            (_, Some(port)) if port == peer.port() || is_ours(port) => {
+                address.set_port(port);
+                Ok(())
+            }
+            (Owner::Nobody, _) => Err(Errno::CONNREFUSED),
+            (Owner::Host, _) => denied(Errno::CONNREFUSED),
         }
     }
 }
