@@ -25,3 +25,4 @@ pub use protocol::*;
 pub use queries::*;
 pub use setup::*;
 pub use thread::Thread;
+pub use tools::Toolbox;

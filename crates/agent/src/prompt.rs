@@ -12,6 +12,10 @@ const MAX_NAMES: usize = 20;
 
 /// The fixed text comes first, so that prompt caches hit across projects.
 pub(crate) fn instructions(place: &Description) -> String {
+    format!("{}\n{}", include_str!("prompt.md"), this_machine(place))
+}
+
+pub(crate) fn this_machine(place: &Description) -> String {
     let Description { platform, workspace, shell, .. } = place;
     let repository = if place.in_git_repository { "in a" } else { "not in a" };
     let mut lines = vec![
@@ -20,7 +24,7 @@ pub(crate) fn instructions(place: &Description) -> String {
     ];
     lines.extend(sandbox(place));
     lines.extend(withheld(place));
-    format!("{}\n# This machine\n- {}\n", include_str!("prompt.md"), lines.join("\n- "))
+    format!("# This machine\n- {}\n", lines.join("\n- "))
 }
 
 fn sandbox(place: &Description) -> Vec<String> {

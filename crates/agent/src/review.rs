@@ -30,11 +30,13 @@ impl Worker {
         let settings = self.choices.settings.clone();
         self.tools.configure(&Settings { approval_policy: ApprovalPolicy::Never, ..settings });
 
+        self.tools.mcp.only_reads = true;
         let outcome = match self.set_task(review).await {
             Ok(()) => self.work(None, turn).await,
             Err(problem) => Outcome::Failed(problem),
         };
 
+        self.tools.mcp.only_reads = false;
         self.tools.configure(&self.choices.settings);
         if let Err(error) = self.workspace.set_profile(&self.link, usual).await {
             self.link.emit(Event::Notice(format!("The thread stays read-only: {error}"))).await;

@@ -53,6 +53,8 @@ pub struct Setup {
     pub ephemeral: bool,
     /// Whether the front end shows `Event::CommandOutput`. If not, there is none.
     pub live_output: bool,
+    /// MCP servers for this thread alone. One replaces the config's of the same name.
+    pub mcp_servers: Vec<(String, pinfold_config::McpServer)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -99,6 +101,7 @@ impl Launch {
             origin: Origin::New,
             ephemeral: false,
             live_output: true,
+            mcp_servers: Vec::new(),
         })
     }
 

@@ -10,7 +10,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use crate::history::History;
 use crate::link::Link;
 use crate::threads::{self, Header, Place, Recorder, Replay, Store};
-use crate::tools::Tools;
+use crate::tools::{Mcp, Tools};
 use crate::worker::{Order, Worker};
 use crate::workspace::{Workspace, crashed};
 use crate::{
@@ -25,6 +25,7 @@ const MAX_QUEUED_ORDERS: usize = 16;
 pub struct Thread {
     control: Control,
     pub(crate) workspace: Arc<Workspace>,
+    pub(crate) servers: Option<Arc<pinfold_mcp::Servers>>,
     worker: JoinHandle<()>,
 }
 
@@ -46,6 +47,8 @@ impl Thread {
     /// Checks that the profile can be enforced, and starts a task on the current runtime.
     pub async fn start(setup: Setup) -> Result<(Self, mpsc::Receiver<Event>), StartError> {
         let (choices, live_output) = (setup.choices.clone(), setup.live_output);
+        let mcp = Mcp::start(&setup);
+        let servers = mcp.servers();
         let Opened { client, workspace, info, replay, recorder } =
             spawn_blocking(move || open(setup)).await.map_err(crashed)??;
 
@@ -54,14 +57,15 @@ impl Thread {
         let counters = (replay.last_turn, replay.next_item);
         let link = Arc::new(Link::new(event_sender, info, recorder, counters));
         let workspace = Arc::new(workspace);
-        let tools =
+        let mut tools =
             Tools::new(Arc::clone(&workspace), Arc::clone(&link), &choices.settings, live_output);
+        tools.mcp = mcp;
         let history = History::new(client, replay.entries, Arc::clone(&link));
         let (shared_link, shared_workspace) = (Arc::clone(&link), Arc::clone(&workspace));
         let worker =
             Worker { history, tools, link: shared_link, workspace: shared_workspace, choices };
         let worker = tokio::spawn(worker.serve(next_order));
-        Ok((Self { control: Control { orders, link }, workspace, worker }, events))
+        Ok((Self { control: Control { orders, link }, workspace, servers, worker }, events))
     }
 
     /// The model, and what the sandbox enforces, as they are now.
@@ -97,7 +101,7 @@ impl Thread {
 
     /// Returns when every command has ended. Until then, read the events or drop their receiver.
     pub async fn close(self) {
-        let Self { control, workspace, worker } = self;
+        let Self { control, workspace, worker, .. } = self;
         drop((workspace, control));
         let _ = worker.await;
     }

@@ -37,10 +37,16 @@ impl Worker {
 
     /// However this ends, each call in the history has its result.
     pub async fn work(&mut self, output_schema: Option<Value>, turn: &mut Turn) -> Outcome {
-        self.history.set_preamble(self.preamble(output_schema));
+        if let Err(why) = self.tools.mcp.prepare(&self.link).await {
+            return Outcome::Failed(why);
+        }
+        self.history.set_preamble(self.preamble(output_schema.clone()));
         loop {
             if let Break(outcome) = self.step(turn).await {
                 return outcome;
+            }
+            if self.tools.mcp.refresh() {
+                self.history.set_preamble(self.preamble(output_schema.clone()));
             }
         }
     }

@@ -32,6 +32,7 @@ pub(crate) struct Worker {
 impl Worker {
     pub async fn serve(mut self, mut orders: Receiver<Order>) {
         self.link.emit(Event::ThreadStarted(self.link.info())).await;
+        self.tools.mcp.report_to(&self.link);
         while let Some(order) = orders.recv().await {
             match order {
                 Order::Turn(id, job) => self.take_turn(id, job).await,
@@ -43,6 +44,7 @@ impl Worker {
             }
         }
         self.link.recorder.close();
+        self.tools.mcp.close().await;
         // Dropping the executor waits for its processes.
         let _ = tokio::task::spawn_blocking(move || drop(self)).await;
     }
@@ -74,7 +76,7 @@ impl Worker {
         Preamble {
             instructions: prompt::instructions(&self.workspace.place())
                 + &self.workspace.context.text,
-            tools: self.tools.offered(),
+            tools: self.tools.offered().into_iter().chain(self.tools.mcp.offered()).collect(),
             cache_key: self.link.info().id,
             web_search: self.choices.settings.model.web_search,
             output_schema,

@@ -30,6 +30,7 @@ pub(crate) struct Node {
 pub(crate) enum Value {
     Text(String),
     Integer(i128),
+    Fraction(f64),
     Flag(bool),
     List(Vec<Node>),
     Table(Vec<(String, Node)>),
@@ -114,7 +115,7 @@ fn convert(value: DeValue<'_>, line_of: &dyn Fn(usize) -> usize) -> Value {
         DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
             .map_or(Value::Other("a number out of range"), Value::Integer),
         DeValue::Boolean(flag) => Value::Flag(flag),
-        DeValue::Float(_) => Value::Other("a fraction"),
+        DeValue::Float(number) => Value::Fraction(number.as_str().parse().unwrap_or(f64::NAN)),
         DeValue::Datetime(_) => Value::Other("a date"),
         DeValue::Array(items) => Value::List(
             items.into_iter().map(|item| node(item.span().start, item.into_inner())).collect(),

@@ -33,6 +33,10 @@ impl Error {
         Self::new(format_args!("{place}: {problem}"))
     }
 
+    pub(crate) fn without_place(self) -> Self {
+        Self::new(self.message.split_once(": ").map_or(&*self.message, |(_, problem)| problem))
+    }
+
     pub(crate) fn with_line(self, line: impl Display) -> Self {
         Self { message: format!("{}\n{}", self.message, printable(line)), ..self }
     }

@@ -75,6 +75,7 @@ impl<'a> Field<'a> {
         let found = match self.value() {
             Value::Text(_) => "text",
             Value::Integer(_) => "a number",
+            Value::Fraction(_) => "a fraction",
             Value::Flag(_) => "true or false",
             Value::List(_) => "a list",
             Value::Table(_) => "a table",
@@ -125,8 +126,12 @@ impl<'a> Field<'a> {
     }
 
     pub fn list<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, Error> {
+        self.items()?.map(|item| item.parse(&parse)).collect()
+    }
+
+    pub fn items(&self) -> Result<impl Iterator<Item = Self>, Error> {
         let Value::List(items) = self.value() else { return Err(self.expected("a list")) };
-        items.iter().map(|node| Self { node, ..*self }.parse(&parse)).collect()
+        Ok(items.iter().map(|node| Self { node, ..*self }))
     }
 
     pub fn entries(&self) -> Result<impl Iterator<Item = Field<'_>>, Error> {

@@ -48,16 +48,20 @@ pub(crate) fn present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>
 pub fn write_private(path: &Path, text: &str) -> Result<(), Error> {
     let folder = path.parent().unwrap_or(path);
     let write = || {
-        let mut folders = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(folder)?;
+        create_private_folder(folder)?;
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         Ok(file.persist(path).map(drop)?)
     };
     write().map_err(|cause| unchangeable(folder, &cause))
+}
+
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut folders = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(folder)
 }
 
 /// Tells whether there was such a file.
@@ -69,7 +73,7 @@ pub(crate) fn remove(path: &Path) -> Result<bool, Error> {
     }
 }
 
-fn unchangeable(folder: &Path, cause: &io::Error) -> Error {
+pub(crate) fn unchangeable(folder: &Path, cause: &io::Error) -> Error {
     Error::new(format_args!("cannot change {}: {cause}", folder.display()))
 }
 

@@ -6,6 +6,7 @@
 //! what narrows the result.
 
 mod document;
+mod edit;
 mod error;
 mod field;
 mod file;
@@ -13,6 +14,7 @@ mod flags;
 mod grant;
 mod load;
 pub mod login;
+mod mcp;
 mod model;
 mod project;
 mod provider;
@@ -22,11 +24,13 @@ mod settings;
 mod tui;
 mod values;
 
+pub use edit::{ConfigFile, ServerKey};
 pub use error::{Error, printable};
 pub use file::write_private;
 pub use flags::Flags;
 pub use grant::parse_grant;
 pub use load::{load, load_with_home, load_without_project, working_folder};
+pub use mcp::*;
 pub use model::{BUILT_IN_PROVIDERS, BuiltInProvider, ModelSettings};
 pub use project::{Project, RulesFile, TrustStore, rules_files};
 pub use provider::{Provider, Secret, Vendor, WireApi};

@@ -29,16 +29,19 @@ pub(crate) fn settings(
         Selection::Mode(mode) => from_mode(mode, &config),
         Selection::Named(chosen) => from_name(&chosen, &config, &mut warnings)?,
     };
+    // The flags' grants are for the agent's commands, not for a server.
+    let mcp = config.mcp.settings(|chosen| {
+        from_name(chosen, &config, &mut warnings).map(|(it, hosts)| with_network(it, hosts))
+    })?;
     profile.exclude_slash_tmp = config.workspace_write.exclude_slash_tmp;
     profile.exclude_tmpdir = config.workspace_write.exclude_tmpdir;
     let granted = std::mem::take(&mut profile.environment.granted);
     profile.environment = config.environment.into_filter();
     profile.environment.granted = granted;
     profile.environment.provider_keys = config.model.key_variables();
+    profile.environment.provider_keys.extend(config.mcp.key_variables());
     add_flags(&mut profile, &mut hosts, flags)?;
-    hosts.allow.extend(profile.grants.credentials.values().cloned());
-    profile.denied_hosts = expand(hosts.deny.clone());
-    profile.network = hosts.into_network();
+    let profile = with_network(profile, hosts);
 
     let asked = one("--ask-for-approval", &flags.ask_for_approval, values::approval_policy)?;
     let approval_policy = match entry {
@@ -58,10 +61,18 @@ pub(crate) fn settings(
         windows: config.windows,
         approval_policy,
         model,
+        mcp,
         allow_login_shell: config.allow_login_shell.unwrap_or(true),
         tui: config.tui,
         warnings,
     })
+}
+
+fn with_network(mut profile: Profile, mut hosts: Hosts) -> Profile {
+    hosts.allow.extend(profile.grants.credentials.values().cloned());
+    profile.denied_hosts = expand(hosts.deny.clone());
+    profile.network = hosts.into_network();
+    profile
 }
 
 /// The network while its parts are being collected.

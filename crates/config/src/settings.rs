@@ -27,6 +27,7 @@ pub struct Settings {
     pub windows: WindowsSettings,
     pub approval_policy: ApprovalPolicy,
     pub model: ModelSettings,
+    pub mcp: crate::McpSettings,
     /// Whether the model may ask for a login shell.
     pub allow_login_shell: bool,
     pub tui: crate::TuiSettings,

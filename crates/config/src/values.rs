@@ -167,7 +167,7 @@ pub(crate) fn credential(text: &str) -> Parsed<(String, String)> {
 }
 
 /// The error leaves the text out, since a URL can carry a password.
-pub(crate) fn base_url(text: &str) -> Parsed<String> {
+fn http_url(text: &str, example: &str) -> Parsed<String> {
     let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
     let well_formed = |rest: &str| {
         !rest.is_empty()
@@ -175,8 +175,24 @@ pub(crate) fn base_url(text: &str) -> Parsed<String> {
             && !rest.contains(|c: char| c.is_whitespace() || c.is_control() || c == '#')
     };
     if !rest.is_some_and(well_formed) {
-        return Err("expected a URL such as https://api.example.com/v1".to_owned());
+        return Err(format!("expected a URL such as {example}"));
     }
+    Ok(text.to_owned())
+}
+
+pub(crate) fn server_url(text: &str) -> Parsed<String> {
+    http_url(text, "https://example.com/mcp")
+}
+
+pub(crate) fn server_name(text: &str) -> Parsed<String> {
+    match (1..=128).contains(&text.len()) && !text.contains(char::is_control) {
+        true => Ok(text.to_owned()),
+        false => Err("a server's name is 1 to 128 bytes, with no control character".to_owned()),
+    }
+}
+
+pub(crate) fn base_url(text: &str) -> Parsed<String> {
+    http_url(text, "https://api.example.com/v1")?;
     if text.contains('?') {
         return Err("move the part after `?` to the provider's `query_params`".to_owned());
     }

@@ -1,23 +1,22 @@
 //! One provider's URL, headers and connection.
 
-use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
 use pinfold_config::{Provider, Secret, Vendor};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{RequestBuilder, Response, redirect};
+use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use tokio::time::timeout;
-use url::{Host, Url};
+use url::Url;
 
 use crate::error::{Complaint, Error, Failure, Kind, is_passing_status, root_cause};
+use crate::http::{CONNECT_TIMEOUT, client, is_this_machine, public_name};
 use crate::json::text;
 use crate::retry;
 use crate::wire::Wire;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ERROR_BODY_BYTES: usize = 64 * 1024;
 const MAX_LISTING_BYTES: usize = 16 << 20;
 const MAX_MODELS: usize = 5000;
@@ -40,28 +39,7 @@ impl Endpoint {
         let url = request_url(&provider, wire.path()).ok_or_else(|| {
             invalid("a bad base_url. Write it like http://localhost:8080/v1".to_owned())
         })?;
-        #[allow(deprecated, reason = "the other provider runs C code before `main`")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("pinfold/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers(&provider, wire).map_err(invalid)?)
-            .connect_timeout(CONNECT_TIMEOUT)
-            // A redirect would carry the conversation, and any key in a custom header, elsewhere.
-            .redirect(redirect::Policy::none());
-        if url.scheme() == "http" {
-            // Reading the system's certificates takes longer than a whole turn.
-            builder = builder.tls_certs_only([]);
-        }
-        if is_this_machine(&url) {
-            builder = builder.no_proxy();
-        }
-        let http = builder.build().map_err(|error| {
-            let cause = root_cause(&error);
-            Error::new(format!(
-                "cannot set up TLS: {cause}. Install the system's CA certificates, or name a file \
-                 of them in SSL_CERT_FILE"
-            ))
-        })?;
+        let http = client(&url, headers(&provider, wire).map_err(invalid)?)?;
         Ok(Self { provider, url, http, has_answered: false.into() })
     }
 
@@ -240,23 +218,6 @@ fn header_text(response: &Response, name: HeaderName) -> &str {
     response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-/// The URL without the parts that may hold a key.
-fn public_name(url: &Url) -> String {
-    url.origin().ascii_serialization() + url.path()
-}
-
-fn is_this_machine(url: &Url) -> bool {
-    let address = match url.host() {
-        Some(Host::Ipv4(address)) => IpAddr::from(address),
-        Some(Host::Ipv6(address)) => address.to_canonical(),
-        Some(Host::Domain(name)) => {
-            return name.trim_end_matches('.').rsplit('.').next() == Some("localhost");
-        }
-        None => return false,
-    };
-    address.is_loopback() || address.is_unspecified()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -266,13 +227,5 @@ mod tests {
         let cause = rustls::Error::from(rustls::CertificateError::UnknownIssuer).to_string();
         let advice = connection_advice(&cause, &Url::parse("https://localhost/v1").unwrap());
         assert!(advice.contains("certificate authority"), "{advice}");
-    }
-
-    #[test]
-    fn every_spelling_of_this_machine_is_known() {
-        let is_local = |host| is_this_machine(&Url::parse(&format!("http://{host}/v1")).unwrap());
-        let local = ["LOCALHOST.", "a.localhost", "127.1.2.3", "[::1]", "[::ffff:127.0.0.1]", "0"];
-        assert!(local.into_iter().all(is_local));
-        assert!(!["localhost.example.test", "notlocalhost", "192.0.2.1"].into_iter().any(is_local));
     }
 }

@@ -142,6 +142,6 @@ pub(crate) fn is_passing_status(status: u16) -> bool {
 }
 
 /// The innermost cause. The outer ones of an HTTP error say little, and quote the whole URL.
-pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
+pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }

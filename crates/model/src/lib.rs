@@ -11,6 +11,7 @@ mod endpoint;
 mod error;
 mod events;
 mod history;
+pub mod http;
 mod image;
 mod json;
 mod request;

@@ -5,6 +5,7 @@ mod doctor;
 mod exec;
 mod exec_server;
 mod executor;
+mod mcp;
 mod report;
 mod rules;
 mod sandbox;
@@ -38,6 +39,8 @@ enum Command {
     ExecServer(exec_server::Args),
     /// Bring back the changes that the last undo reversed
     Redo(Box<executor::Target>),
+    Mcp(Box<mcp::Args>),
+    McpServer(Box<mcp::server::Args>),
     Review(Box<exec::review::Args>),
     Rules(rules::Args),
     /// Run any command inside the sandbox
@@ -67,6 +70,8 @@ fn main() -> ExitCode {
     match first.to_str() {
         Some(pinfold_executor::HELPER_ARGUMENT) => pinfold_executor::helper_main(),
         Some(pinfold_proxy::CONNECT_ARGUMENT) => pinfold_proxy::connect_main(&args[2..]),
+        Some(pinfold_mcp::TETHER_ARGUMENT) => mcp::launcher::tether(&args[2..]),
+        Some(pinfold_mcp::CONFINED_ARGUMENT) => mcp::launcher::confine(args.split_off(2)),
         Some("--pinfold-run-as-apply-patch") => apply_patch::main(args.split_off(2)),
         // Apart from the rest, so that it starts without building the other commands' parsers.
         Some("sandbox") => sandbox::main(args.split_off(2)),
@@ -76,6 +81,8 @@ fn main() -> ExitCode {
             Command::Exec(args) => exec::run(*args),
             Command::ExecServer(args) => exec_server::run(args),
             Command::Redo(target) => undo::restore(&target, Direction::Redo),
+            Command::Mcp(args) => mcp::run(*args),
+            Command::McpServer(args) => mcp::server::run(*args),
             Command::Review(args) => exec::review::run(*args),
             Command::Rules(args) => rules::run(args),
             Command::Sandbox(args) => sandbox::run(*args),

@@ -28,6 +28,13 @@ pub(crate) struct Environment {
     pub withheld: Vec<String>,
 }
 
+impl EnvironmentFilter {
+    /// The variables for a program that runs outside the sandbox.
+    pub fn apply(&self, site: &Site) -> Vec<(OsString, OsString)> {
+        filter(self, site, Vec::new()).variables
+    }
+}
+
 /// `redirects` point tools at the private cache. They stand in for inherited variables.
 pub(crate) fn filter(
     filter: &EnvironmentFilter,

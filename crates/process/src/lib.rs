@@ -16,18 +16,20 @@ mod record;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+mod tether;
 pub mod win32;
 
 pub use beside::spawn_beside;
 pub use descriptors::{make_room_for_descriptors, with_usual_descriptor_limit};
 pub use exit::Exit;
 pub use launch::{Launch, TerminalSize};
-pub use output::{Excerpt, MAX_EXCERPT_BYTES};
+pub use output::{Excerpt, MAX_EXCERPT_BYTES, keep_tail};
 pub use process::Process;
 pub use record::Status;
 #[cfg(target_os = "macos")]
 pub use system::end_lineages;
 pub use system::{any_alive, end_all, seclude};
+pub use tether::run_tethered;
 
 /// Locks a mutex whose holders leave its data whole even if they panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

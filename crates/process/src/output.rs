@@ -1,7 +1,10 @@
 //! Output kept as a head and a tail.
 
 use std::collections::VecDeque;
-use std::{fmt, mem};
+use std::io::Read;
+use std::sync::Mutex;
+use std::time::Duration;
+use std::{fmt, mem, thread};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +18,15 @@ pub struct Excerpt {
     pub head: String,
     pub bytes_cut: u64,
     pub tail: String,
+}
+
+impl Excerpt {
+    /// At most `max_bytes` of a text that is already whole.
+    pub fn of(text: &str, max_bytes: usize) -> Self {
+        let mut buffer = Buffer::new(max_bytes.saturating_add(1));
+        buffer.push(text.as_bytes());
+        buffer.take(max_bytes, true)
+    }
 }
 
 impl fmt::Display for Excerpt {
@@ -88,6 +100,20 @@ impl Buffer {
         let tail = from_first_character(&back[back.len().saturating_sub(max_bytes / 2)..]);
         let bytes_cut = dropped + (kept.len() - head.len() - tail.len()) as u64;
         Excerpt { head: text(head), bytes_cut, tail: text(tail) }
+    }
+}
+
+/// Reads a program's stderr to its end, with the last `max_bytes` so far in `tail`.
+pub fn keep_tail(mut stderr: impl Read, tail: &Mutex<Vec<u8>>, max_bytes: usize) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer) {
+        let mut tail = crate::lock(tail);
+        tail.extend(&buffer[..count]);
+        let excess = tail.len().saturating_sub(max_bytes);
+        tail.drain(..excess);
+        drop(tail);
+        // A program that floods it is held up by the pipe, and costs neither side a processor.
+        thread::sleep(Duration::from_millis(2));
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 
 use pinfold_paths::PathUri;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Denial, FileChange};
 
@@ -40,6 +41,8 @@ pub enum Detail {
     Patch(PatchRun),
     Plan(Vec<PlanStep>),
     ImageViewed(PathUri),
+    /// A call of an MCP server's tool.
+    ToolCall(ToolRun),
     /// What the provider searched the web for.
     WebSearch(String),
     /// The older part of the history is replaced by a summary.
@@ -79,6 +82,46 @@ pub struct PatchRun {
     pub text: String,
     /// What it changed, or why it changed nothing.
     pub result: Result<Vec<FileChange>, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolRun {
+    pub server: String,
+    pub tool: String,
+    pub arguments: Value,
+    pub status: ToolStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolStatus {
+    Running,
+    Returned(ToolOutput),
+    /// It was not allowed, or the server gave no result.
+    Failed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolOutput {
+    /// What the model was told.
+    pub text: String,
+    /// Whether the tool says that it failed.
+    pub is_error: bool,
+    /// MCP's content blocks, and its structured content or null. A large result is only `text`.
+    pub content: Vec<Value>,
+    pub structured: Value,
+}
+
+impl ToolStatus {
+    /// Why the call failed, by the tool's word or by pinfold's.
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Failed(why) | Self::Returned(ToolOutput { text: why, is_error: true, .. }) => {
+                Some(why)
+            }
+            Self::Running | Self::Returned(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ mod item;
 mod request;
 
 pub use pinfold_executor::Description;
+pub use pinfold_mcp::{State as McpState, Status as McpStatus};
 pub use pinfold_model::{Image, Retry, Usage};
 pub use pinfold_patch::{ChangeKind, FileChange};
 pub use pinfold_policy::Denial;

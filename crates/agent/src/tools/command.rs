@@ -150,11 +150,15 @@ impl Tools {
 }
 
 fn wait(milliseconds: f64, tokens: Option<f64>) -> Wait {
-    let tokens = tokens.filter(|tokens| *tokens >= 1.0).unwrap_or(DEFAULT_OUTPUT_TOKENS);
     Wait {
         time: Duration::from_millis(milliseconds.clamp(0.0, MAX_WAIT_MS) as u64),
-        max_output_bytes: (tokens.min(MAX_OUTPUT_TOKENS) * BYTES_PER_TOKEN) as usize,
+        max_output_bytes: output_bytes(tokens),
     }
+}
+
+pub(super) fn output_bytes(tokens: Option<f64>) -> usize {
+    let tokens = tokens.filter(|tokens| *tokens >= 1.0).unwrap_or(DEFAULT_OUTPUT_TOKENS);
+    (tokens.min(MAX_OUTPUT_TOKENS) * BYTES_PER_TOKEN) as usize
 }
 
 #[cfg(test)]

@@ -4,9 +4,11 @@ mod background;
 mod command;
 mod command_item;
 mod files;
+mod mcp;
 mod offer;
 mod plan;
 mod skill;
+mod toolbox;
 
 use std::sync::Arc;
 
@@ -17,6 +19,8 @@ use pinfold_model::{Image, ToolCall, ToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub(crate) use self::mcp::Mcp;
+pub use self::toolbox::Toolbox;
 use crate::Detail;
 use crate::link::Link;
 use crate::workspace::Workspace;
@@ -32,6 +36,7 @@ pub(crate) struct Tools {
     background: background::Background,
     plan: plan::Current,
     pub snapshots: crate::undo::Snapshots,
+    pub mcp: Mcp,
 }
 
 /// A call whose arguments have been understood.
@@ -42,6 +47,7 @@ enum Action {
     UpdatePlan(plan::Update),
     ViewImage(files::View),
     ReadSkill(skill::Read),
+    Mcp(mcp::Call),
 }
 
 /// What a tool tells the model.
@@ -63,7 +69,7 @@ impl Tools {
         settings: &Settings,
         live_output: bool,
     ) -> Self {
-        let (background, plan, snapshots) = Default::default();
+        let (background, plan, snapshots, mcp) = Default::default();
         let Settings { allow_login_shell, approval_policy, .. } = *settings;
         Self {
             workspace,
@@ -74,6 +80,7 @@ impl Tools {
             background,
             plan,
             snapshots,
+            mcp,
         }
     }
 
@@ -95,9 +102,12 @@ impl Tools {
             action.as_ref().is_ok_and(|action| match action {
                 Action::ExecCommand(start) => start.only_reads(&self.workspace.place().shell),
                 Action::ViewImage(_) | Action::ReadSkill(_) => true,
+                Action::Mcp(call) => call.tool.read_only && !call.tool.needs_approval,
                 Action::WriteStdin(_) | Action::ApplyPatch(_) | Action::UpdatePlan(_) => false,
             })
         };
+        let parse =
+            |call| self.mcp.parse(call).map_or_else(|| parse(call), |it| it.map(Action::Mcp));
         let parsed: Vec<_> = calls.iter().map(|call| (call, parse(call))).collect();
         let mut rest = &parsed[..];
         let (mut results, mut refusal) = (Vec::new(), None);
@@ -134,7 +144,8 @@ impl Tools {
         let place = self.workspace.place();
         let stays_read_only = place.backend.is_some()
             && place.writable_roots.is_empty()
-            && self.approval_policy == ApprovalPolicy::Never;
+            && self.approval_policy == ApprovalPolicy::Never
+            && !matches!(action, Ok(Action::Mcp(_)));
         let is_idle = matches!(action, Err(_) | Ok(Action::UpdatePlan(_)));
         !(stays_read_only || is_idle || self.link.is_interrupted())
     }
@@ -153,6 +164,7 @@ impl Tools {
                 Err(error) => Err(error),
             },
             Ok(Action::ApplyPatch(patch)) => return self.apply_patch(patch).await,
+            Ok(Action::Mcp(call)) => return self.call_server(call).await,
             Ok(Action::WriteStdin(input)) => self.write_stdin(input).await,
             Ok(Action::UpdatePlan(update)) => Ok(self.update_plan(update).await),
             Ok(Action::ReadSkill(read)) => self.read_skill(read).await,

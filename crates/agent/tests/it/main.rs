@@ -1,5 +1,7 @@
 //! Threads with a scripted model, and an executor that records what overlaps.
 
+mod mcp;
+
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
@@ -164,15 +166,25 @@ impl Fixture {
     }
 
     async fn start_with(recorder: Recorder, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::start_as(recorder, steps, |_| {}).await
+    }
+
+    async fn start_as(
+        recorder: Recorder,
+        steps: impl IntoIterator<Item = Step>,
+        adjust: impl FnOnce(&mut Setup),
+    ) -> Self {
         let (model, recorder) = (Model::start(steps), Arc::new(recorder));
-        let setup = Setup {
+        let mut setup = Setup {
             place: Place::new(None, "project".as_ref()),
             choices: choices(&model),
             machine: Machine::Ready(recorder.clone()),
             origin: Origin::New,
             ephemeral: true,
             live_output: true,
+            mcp_servers: Vec::new(),
         };
+        adjust(&mut setup);
         let (thread, events) = Thread::start(setup).await.unwrap();
         let fixture = Self { model, recorder, thread, events };
         fixture.start_turn().unwrap();

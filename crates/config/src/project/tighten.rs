@@ -19,6 +19,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
         windows,
         approval_policy,
         model,
+        mcp,
         allow_login_shell,
         tui,
         workspace: _,
@@ -42,6 +43,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
     own.model.set_search(own.model.search.get().min(model.search.get()));
     left_out.unless(own.model.search.get() == model.search.get(), "web search");
     left_out.unless(own.tui == tui, "its terminal settings");
+    left_out.unless(own.mcp == mcp, "its MCP servers");
     left_out.0
 }
 

@@ -27,7 +27,7 @@ pub(super) const TOP_LEVEL: &[&str] = &[
     "include_environment_context_time", "include_permissions_instructions", "instructions",
     "js_repl_node_module_dirs", "js_repl_node_path", "log_dir", "marketplaces",
     "mcp_enterprise_managed_auth", "mcp_oauth_callback_port", "mcp_oauth_callback_url",
-    "mcp_oauth_credentials_store", "mcp_optional_startup_grace_ms", "mcp_servers", "memories",
+    "mcp_oauth_credentials_store", "memories",
     "model_auto_compact_token_limit_scope", "model_catalog_json",
     "model_instructions_file", "model_post_turn_compact_threshold_percent",
     "model_reasoning_summary", "model_supports_reasoning_summaries", "model_verbosity", "notice",

@@ -2,6 +2,7 @@
 
 mod codex;
 mod environment;
+mod mcp;
 mod permissions;
 mod providers;
 
@@ -32,6 +33,7 @@ pub(crate) struct Config {
     pub windows: WindowsSettings,
     pub model: ModelSettings,
     pub tui: crate::TuiSettings,
+    pub mcp: mcp::McpKeys,
     /// Which of the `[profiles]` to apply.
     pub profile: Option<Reference>,
 }
@@ -81,6 +83,8 @@ static TOP_LEVEL: Table<Config> = Table {
             set(&mut c.model.auto_compact_token_limit, f.parse(tokens))
         }),
         ("cli_auth_credentials_store", |c, f| set(&mut c.model.storage, f.parse(storage))),
+        ("mcp_servers", |c, f| c.mcp.read(f)),
+        ("mcp_optional_startup_grace_ms", |c, f| c.mcp.read_grace(f)),
         ("profile", |c, f| set(&mut c.profile, f.reference())),
         ("profiles", check_profiles),
         ("tui", |c, f| crate::tui::read(&mut c.tui, f)),

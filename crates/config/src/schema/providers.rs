@@ -63,6 +63,6 @@ fn retries(text: &str) -> Result<u32, String> {
     values::number_between(text, 0, MOST_RETRIES)
 }
 
-fn secret(field: &Field<'_>) -> Result<Secret, Error> {
+pub(super) fn secret(field: &Field<'_>) -> Result<Secret, Error> {
     field.parse(values::header_value).map(Secret::new)
 }

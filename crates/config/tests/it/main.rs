@@ -1,4 +1,5 @@
 mod layers;
+mod mcp;
 mod mistakes;
 mod profiles;
 mod properties;

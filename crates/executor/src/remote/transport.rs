@@ -1,7 +1,7 @@
 //! The command that carries a connection, and what it said apart from the protocol.
 
 use std::io::{self, Read};
-use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -90,7 +90,7 @@ impl Transport {
             Self { child, name, greeting: Arc::default(), stderr: Arc::default(), stderr_open };
         let tail = Arc::clone(&transport.stderr);
         let reading = thread::Builder::new().spawn(move || {
-            keep_tail(stderr, &tail);
+            pinfold_process::keep_tail(stderr, &tail, STDERR_BYTES);
             drop(still_open);
         });
         reading.map_err(super::no_thread)?;
@@ -130,15 +130,5 @@ impl Drop for Transport {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
-    }
-}
-
-fn keep_tail(mut stderr: ChildStderr, tail: &Mutex<Vec<u8>>) {
-    let mut buffer = [0; STDERR_BYTES];
-    while let Ok(count @ 1..) = stderr.read(&mut buffer) {
-        let mut tail = lock(tail);
-        tail.extend(&buffer[..count]);
-        let excess = tail.len().saturating_sub(STDERR_BYTES);
-        tail.drain(..excess);
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use pinfold_agent::{
     ChangeKind, CommandRun, CommandStatus, Detail, Event, FileChange, Item, ItemId, Outcome,
-    PatchRun, StepStatus, Usage,
+    PatchRun, StepStatus, ToolRun, ToolStatus, Usage,
 };
 use serde_json::{Value, json};
 
@@ -101,6 +101,7 @@ fn shape(item: &Item) -> Option<Value> {
             json!({ "type": "todo_list", "items": items.collect::<Value>() })
         }
         Detail::BadCall { tool, reason } => error(format_args!("{tool}: {reason}")),
+        Detail::ToolCall(run) => tool_call(run),
         Detail::WebSearch(query) => json!({ "type": "web_search", "query": query }),
         _ => return None,
     };
@@ -126,6 +127,23 @@ fn command(CommandRun { line, output, status, denials }: &CommandRun) -> Value {
         }
     }
     .into();
+    shape
+}
+
+fn tool_call(ToolRun { server, tool, arguments, status }: &ToolRun) -> Value {
+    let mut shape = json!({
+        "type": "mcp_tool_call", "server": server, "tool": tool, "arguments": arguments,
+        "status": "in_progress",
+    });
+    if let ToolStatus::Returned(output) = status {
+        shape["result"] =
+            json!({ "content": output.content, "structured_content": output.structured });
+        shape["status"] = "completed".into();
+    }
+    if let Some(message) = status.error() {
+        shape["error"] = json!({ "message": message });
+        shape["status"] = "failed".into();
+    }
     shape
 }
 

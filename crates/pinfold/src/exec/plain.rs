@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use clap::builder::styling::{AnsiColor, Style};
 use pinfold_agent::{
     ChangeKind, CommandRun, CommandStatus, Detail, Event, FileChange, Item, ItemId, Outcome,
-    PlanStep, StepStatus, ThreadInfo,
+    PlanStep, StepStatus, ThreadInfo, ToolRun, ToolStatus,
 };
 
 use super::Printer;
@@ -80,6 +80,14 @@ impl Plain {
             Detail::Patch(patch) => match &patch.result {
                 Ok(changes) => changes.iter().for_each(|it| self.say(ACTION, &change(it))),
                 Err(reason) => self.say(TROUBLE, &format!("patch failed: {reason}")),
+            },
+            Detail::ToolCall(ToolRun { server, tool, arguments, status }) => match status.error() {
+                Some(why) => self
+                    .say(TROUBLE, &format!("{server}.{tool}: {why:.2000}").replace('\n', "\n  ")),
+                None if *status == ToolStatus::Running => {
+                    self.say(ACTION, &format!("{server}.{tool} {:.500}", arguments.to_string()));
+                }
+                None => {}
             },
             Detail::WebSearch(query) => self.say(ACTION, &format!("searched the web: {query}")),
             Detail::Compaction => self.say(QUIET, "summarising the older part of the thread"),

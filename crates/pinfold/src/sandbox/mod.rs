@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{Parser, ValueEnum};
-use pinfold_config::{Entry, Flags};
+use pinfold_config::{Entry, Flags, Settings};
 use pinfold_policy::{Network, Platform, Policy, Profile, Resolver, Site, Withheld};
 use pinfold_sandbox::{Failure, Gateway, Outcome, Refusal};
 use pinfold_shell::analysis::git_calls_in_words;
@@ -105,8 +105,19 @@ fn exit_code(result: Result<(), impl std::fmt::Display>) -> ExitCode {
     result.inspect_err(|error| report::error(error)).map_or(REFUSED, |()| 0).into()
 }
 
-pub fn run(args: Args) -> ExitCode {
-    try_run(args).unwrap_or_else(|error| {
+pub fn run(mut args: Args) -> ExitCode {
+    args.flags.platform = args.platform.map(Platform::from);
+    let settings = pinfold_config::load(&args.flags, Entry::Sandbox);
+    conclude(settings.map_err(Box::from).and_then(|settings| try_run(args, settings)))
+}
+
+/// Runs a command under settings that come from elsewhere than flags and files.
+pub fn run_under(command: Vec<OsString>, settings: Result<Settings, Box<dyn Error>>) -> ExitCode {
+    conclude(settings.and_then(|settings| try_run(Args { command, ..Args::default() }, settings)))
+}
+
+fn conclude(result: Result<ExitCode, Box<dyn Error>>) -> ExitCode {
+    result.unwrap_or_else(|error| {
         report::error(&error);
         ExitCode::from(match error.downcast_ref() {
             Some(Failure::CannotExecute { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
@@ -118,9 +129,7 @@ pub fn run(args: Args) -> ExitCode {
     })
 }
 
-fn try_run(mut args: Args) -> Result<ExitCode, Box<dyn Error>> {
-    args.flags.platform = args.platform.map(Platform::from);
-    let settings = pinfold_config::load(&args.flags, Entry::Sandbox)?;
+fn try_run(args: Args, settings: Settings) -> Result<ExitCode, Box<dyn Error>> {
     settings.warnings.iter().for_each(report::warning);
     let options = pinfold_agent::sandbox_options(&settings)?;
     let site = Site::here(&settings.workspace)?;

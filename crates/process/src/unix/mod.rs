@@ -5,6 +5,7 @@
 mod kernel;
 mod reaper;
 mod stream;
+pub(crate) mod tether;
 mod tree;
 
 use std::os::fd::BorrowedFd;

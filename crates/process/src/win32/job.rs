@@ -12,7 +12,7 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject,
     TerminateJobObject,
 };
-use windows_sys::Win32::System::Threading::{ResumeThread, TerminateProcess};
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, ResumeThread, TerminateProcess};
 
 use super::check;
 
@@ -66,6 +66,14 @@ impl Job {
                 .and_then(|()| check((ResumeThread(thread) != u32::MAX).into()))
                 .inspect_err(|_| _ = TerminateProcess(process, KILLED))
         }
+    }
+
+    /// Puts this process in the job for good, so that its descendants end when it does.
+    pub fn enter(self) -> io::Result<()> {
+        // SAFETY: the job's handle is open, and the other stands for this process.
+        check(unsafe { AssignProcessToJobObject(self.0.as_raw_handle(), GetCurrentProcess()) })?;
+        std::mem::forget(self);
+        Ok(())
     }
 
     /// Kills its processes, and returns when they are gone.

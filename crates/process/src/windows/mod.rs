@@ -4,6 +4,7 @@ mod console;
 mod create;
 mod pump;
 mod terminal;
+pub(crate) mod tether;
 
 use std::fs::File;
 use std::io;

@@ -6,6 +6,7 @@ mod commands;
 mod context;
 mod endpoints;
 mod guides;
+mod mcp;
 mod output;
 mod remote;
 mod sdk;

@@ -1,0 +1,20 @@
+//! The Model Context Protocol, as far as tools need it.
+//!
+//! [`Servers`] keeps a thread's servers in the background, and offers their tools in a form that
+//! every provider takes. [`serve`] is the other end: it offers a [`Toolbox`] on stdio.
+
+mod client;
+mod rpc;
+mod serve;
+mod servers;
+mod tool;
+
+pub use client::{CONFINED_ARGUMENT, Confinement, Host, TETHER_ARGUMENT, public_url};
+pub use serve::{Toolbox, serve};
+pub use servers::{Servers, State, Status};
+pub use tool::{Output, Tool};
+
+/// Locks a mutex whose holders leave its data whole even if they panic.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
