@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use pinfold_config::{Provider, WireApi};
 
+use crate::chat::Chat;
 use crate::endpoint::Endpoint;
 use crate::error::Error;
+use crate::messages::Messages;
 use crate::responses::Responses;
 use crate::wire::Wire;
 use crate::{Maker, catalog};
@@ -33,13 +35,8 @@ impl Client {
         let target = Target { provider: provider.clone(), model, effort };
         let wire: Arc<dyn Wire> = match provider.wire_api {
             WireApi::Responses => Arc::new(Responses(target)),
-            WireApi::Chat | WireApi::Messages => {
-                return Err(Error::new(format!(
-                    "the provider {:?} uses the {:?} format, and pinfold speaks only Responses. \
-                     Choose a provider with wire_api = \"responses\"",
-                    provider.id, provider.wire_api
-                )));
-            }
+            WireApi::Chat => Arc::new(Chat(target)),
+            WireApi::Messages => Arc::new(Messages(target)),
         };
         Ok(Self { endpoint: Arc::new(Endpoint::new(provider, &*wire)?), wire, maker })
     }

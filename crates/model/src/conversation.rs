@@ -1,11 +1,13 @@
 //! A history that is always a valid request.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem;
 
 use bytes::Bytes;
 use serde_json::{Map, json};
 
+use crate::ballast::Ballast;
 use crate::error::{Failure, Kind};
 use crate::request::Request;
 use crate::wire::{Ending, Piece, Response};
@@ -63,7 +65,8 @@ impl Conversation {
             }
             Entry::Reply(parts) => wire.reply(self.pieces(parts)),
             Entry::Results(given) => {
-                for result in given {
+                for mut result in given {
+                    self.adapt_id(&mut result.call_id);
                     if let Some(slot) = results.iter_mut().find(|r| r.call_id == result.call_id) {
                         *slot = ToolResult { freeform: slot.freeform, ..result };
                     }
@@ -106,8 +109,21 @@ impl Conversation {
         }
         *call = well_formed(call);
         self.call_ids.insert(call.id.clone());
+        self.adapt_id(&mut call.id);
         let (call_id, freeform) = (call.id.clone(), call.freeform);
         self.unanswered.push(ToolResult { call_id, freeform, text: NO_RESULT.into(), image: None });
+    }
+
+    /// A call and its result get the same stand-in for an id that the format refuses.
+    fn adapt_id(&self, id: &mut String) {
+        if !self.client.wire.takes_call_id(id) {
+            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&*id);
+            *id = format!("call_{hash:016x}");
+        }
+    }
+
+    pub(crate) fn drop_ballast(&mut self, ballast: Ballast) -> bool {
+        self.request.drop_ballast(&*self.client.wire, ballast)
     }
 
     /// The request, which ends with what the model has said of a reply that it paused.
@@ -126,8 +142,8 @@ impl Conversation {
     }
 
     /// Records a reply in a form that providers take back, and returns it for acting on.
-    pub(crate) fn accept(&mut self, response: Response, context: u64) -> Result<Reply, Failure> {
-        let Response { mut pieces, usage, ending } = response;
+    pub(crate) fn accept(&mut self, response: Response) -> Result<Reply, Failure> {
+        let Response { mut pieces, usage, ending, context_tokens } = response;
         let is_call = |piece: &&Piece| matches!(piece.content, Content::Call(_));
         if pieces.iter().filter(is_call).count() > MAX_CALLS_IN_A_REPLY {
             let what = format!("sent more than {MAX_CALLS_IN_A_REPLY} tool calls in one reply");
@@ -157,7 +173,7 @@ impl Conversation {
         while recorded.pop_if(|part| matches!(part.content, Content::Reasoning(_))).is_some() {}
         let recorded = Entry::Reply(recorded);
         self.push(recorded.clone());
-        Ok(Reply { parts, recorded, usage, context_tokens: context, cut_short })
+        Ok(Reply { parts, recorded, usage, context_tokens: context_tokens.unwrap_or(0), cut_short })
     }
 
     fn make_id_unique(&mut self, id: &mut String) {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
+use crate::ballast::Ballast;
 use crate::error::{Complaint, Error, Failure, Kind, is_passing_status, root_cause};
 use crate::http::{CONNECT_TIMEOUT, client, is_this_machine, public_name};
 use crate::json::text;
@@ -113,7 +114,7 @@ impl Endpoint {
         let wait = retry::asked_wait(response.headers());
         let complaint = complaint(response).await;
         let what = format!("answered {status}: {}", complaint.message);
-        match (status.as_u16(), &self.provider.key_variable) {
+        let failure = match (status.as_u16(), &self.provider.key_variable) {
             (413, _) => Failure::overflow(what),
             // A limit on tokens for each minute is told in much the same words.
             (code, _) if code != 429 && complaint.is_overflow() => Failure::overflow(what),
@@ -131,7 +132,12 @@ impl Endpoint {
                 Failure::new(Kind::Request(wait), what)
             }
             _ => Failure::new(Kind::Final, what),
-        }
+        };
+        // For an image that the model cannot take, OpenRouter answers 404 and llama.cpp 500.
+        let is_about_the_request = matches!(status.as_u16(), 400 | 404 | 415 | 422 | 500);
+        let blames = Ballast::blamed_in(&complaint.message)
+            .filter(|_| is_about_the_request && failure.kind != Kind::Overflow);
+        Failure { blames, ..failure }
     }
 
     /// One line that says what went wrong, with no key in it.

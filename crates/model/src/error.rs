@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::ballast::Ballast;
+
 /// What servers say when a request does not fit the model's context.
 const OVERFLOW_SIGNS: &[&str] = &[
     "context_length_exceeded",              // OpenAI, Groq
@@ -23,6 +25,9 @@ const OVERFLOW_SIGNS: &[&str] = &[
     "exceeds the context length",           // Ollama
     "exceeded max context length",          // Ollama
 ];
+
+const PASSING_LABELS: &[&str] =
+    &["server_error", "rate_limit", "overloaded", "api_error", "timeout_error"];
 
 /// A message for the user. It holds no key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,6 +56,8 @@ pub(crate) struct Failure {
     pub what: String,
     /// What the user can do about it.
     pub advice: Option<String>,
+    /// What in the history the provider seems to object to.
+    pub blames: Option<Ballast>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,7 +74,7 @@ pub(crate) enum Kind {
 
 impl Failure {
     pub fn new(kind: Kind, what: impl Into<String>) -> Self {
-        Self { kind, what: what.into(), advice: None }
+        Self { kind, what: what.into(), advice: None, blames: None }
     }
 
     pub fn advise(self, advice: impl Into<String>) -> Self {
@@ -95,10 +102,15 @@ pub(crate) struct Complaint {
 impl Complaint {
     /// Reads `{"error": {"message": ..}}` and the flatter shapes of other servers.
     pub fn from_json(body: &Value) -> Self {
+        // Gemini wraps it in a list.
+        let body = body.get(0).unwrap_or(body);
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let mut message = text(error.get("message").or(error.get("detail")).unwrap_or(error));
+        // OpenRouter passes on the words of the provider behind it.
+        message.extend(error["metadata"]["raw"].as_str().map(|raw| format!(": {raw}")));
         Self {
-            message: text(error.get("message").or(error.get("detail")).unwrap_or(error)),
+            message,
             labels: ["code", "type"].iter().filter_map(|key| error.get(key)).map(text).collect(),
         }
     }
@@ -125,7 +137,7 @@ impl Complaint {
     pub fn in_stream(self) -> Failure {
         let passes = self.labels.iter().any(|label| {
             label.parse().is_ok_and(is_passing_status)
-                || ["server_error", "rate_limit", "overloaded"].iter().any(|x| label.contains(x))
+                || PASSING_LABELS.iter().any(|passing| label.contains(passing))
         });
         let kind = match passes && !self.is_out_of_credit() {
             _ if self.is_overflow() => Kind::Overflow,

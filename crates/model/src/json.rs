@@ -48,6 +48,14 @@ pub(crate) fn arguments(value: &Value) -> String {
     if value.is_object() { value.to_string() } else { text(value).to_owned() }
 }
 
+/// Adds to a text, which need not be there yet.
+pub(crate) fn append(slot: &mut Value, more: &str) {
+    match slot {
+        Value::String(text) => text.push_str(more),
+        _ => *slot = more.into(),
+    }
+}
+
 /// Those of the fields that are there.
 pub(crate) fn picked(object: &Value, keys: &[&str]) -> Map<String, Value> {
     let present = keys.iter().filter(|key| !object[key].is_null());

@@ -4,7 +4,9 @@
 //! next reply and retries by itself. A reply counts only once it is whole, so a retry repeats
 //! nothing.
 
+mod ballast;
 mod catalog;
+mod chat;
 mod client;
 mod conversation;
 mod endpoint;
@@ -14,10 +16,13 @@ mod history;
 pub mod http;
 mod image;
 mod json;
+mod messages;
 mod request;
 mod responses;
 mod retry;
 mod stream;
+#[cfg(test)]
+mod test_streams;
 mod wire;
 
 pub use client::{Client, list_models};

@@ -9,6 +9,7 @@ use bytes::{BufMut, Bytes, BytesMut};
 use serde_json::Value;
 
 use crate::Preamble;
+use crate::ballast::Ballast;
 use crate::wire::Wire;
 
 /// Closes the history's list, and the request.
@@ -60,6 +61,22 @@ impl Request {
         let bytes = BytesMut::from(&self.bytes[..self.head]);
         (self.settled, self.last) = (0, None);
         self.close(wire, bytes);
+    }
+
+    /// Takes `ballast` out of the history, and tells whether there was any. This reads it all.
+    pub fn drop_ballast(&mut self, wire: &dyn Wire, ballast: Ballast) -> bool {
+        let settled = &self.bytes[self.head..][..self.settled];
+        let list = [b"[", settled.strip_prefix(b",").unwrap_or(settled), b"]"].concat();
+        let Ok(mut items) = serde_json::from_slice::<Vec<Value>>(&list) else { return false };
+        items.extend(self.last.clone());
+        let kept = items.iter().filter_map(|item| ballast.remove_from(item.clone(), wire));
+        let kept: Vec<_> = kept.collect();
+        let changed = kept != items;
+        if changed {
+            self.clear(wire);
+            self.extend(wire, kept);
+        }
+        changed
     }
 
     fn reopen(&mut self) -> BytesMut {

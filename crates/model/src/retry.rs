@@ -34,12 +34,19 @@ impl fmt::Display for Retry {
 pub(crate) struct Attempts {
     requests: u32,
     streams: u32,
+    repairs: u32,
 }
 
 impl Attempts {
+    /// Counts a failure whose cause is gone. Each kind of repair can be made only once.
+    pub fn after_repair(&mut self, cause: String) -> Retry {
+        self.repairs += 1;
+        Retry { attempt: self.requests + self.streams + self.repairs, wait: Duration::ZERO, cause }
+    }
+
     /// Counts a failure, and decides what follows.
     pub fn judge(&mut self, failure: Failure, endpoint: &Endpoint) -> Result<Retry, Error> {
-        let attempt = self.requests + self.streams + 1;
+        let attempt = self.requests + self.streams + self.repairs + 1;
         let mut cause = endpoint.describe(&failure);
         let (may_retry, asked) = match failure.kind {
             Kind::Final | Kind::Overflow => (false, None),

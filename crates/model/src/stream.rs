@@ -46,6 +46,13 @@ impl<'a> ReplyStream<'a> {
         match self.advance().await {
             Ok(update) => Ok(update),
             Err(failure) => {
+                if let Some(ballast) = failure.blames
+                    && self.conversation.drop_ballast(ballast)
+                {
+                    let said = self.conversation.client.endpoint.describe(&failure);
+                    let cause = format!("{said}. Leaving out the {}", ballast.name());
+                    return Ok(Update::Retry(self.attempts.after_repair(cause)));
+                }
                 let retry = self.attempts.judge(failure, &self.conversation.client.endpoint)?;
                 self.wait = Some(retry.wait);
                 Ok(Update::Retry(retry))
@@ -77,7 +84,7 @@ impl<'a> ReplyStream<'a> {
 
     /// The reply, unless there is more of it to ask for.
     fn add(&mut self, response: Response) -> Result<Option<Reply>, Failure> {
-        let Response { pieces, usage, ending } = response;
+        let Response { pieces, usage, ending, context_tokens } = response;
         self.whole.pieces.extend(pieces);
         self.whole.usage += usage;
         self.whole.ending = match ending {
@@ -88,8 +95,8 @@ impl<'a> ReplyStream<'a> {
             Ending::Paused => Ending::CutShort(format!("paused {MAX_PAUSES} times")),
             ending => ending,
         };
-        let context = usage.input.saturating_add(usage.output);
-        self.conversation.accept(mem::take(&mut self.whole), context).map(Some)
+        self.whole.context_tokens = context_tokens.or(usage.input.checked_add(usage.output));
+        self.conversation.accept(mem::take(&mut self.whole)).map(Some)
     }
 
     async fn attempt(&mut self) -> Result<Events, Failure> {

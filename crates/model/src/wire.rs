@@ -19,6 +19,9 @@ pub(crate) trait Wire: Send + Sync {
         false
     }
 
+    /// Another model may have made the call, with an id of its own kind.
+    fn takes_call_id(&self, id: &str) -> bool;
+
     fn has_web_search(&self) -> bool;
 
     /// An object.
@@ -49,6 +52,9 @@ pub(crate) trait Wire: Send + Sync {
         None
     }
 
+    /// What is left of an item of the list when its reasoning is taken out.
+    fn without_reasoning(&self, item: Value) -> Option<Value>;
+
     fn decoder(&self) -> Box<dyn Decoder>;
 }
 
@@ -76,6 +82,8 @@ pub(crate) struct Response {
     pub pieces: Vec<Piece>,
     pub usage: Usage,
     pub ending: Ending,
+    /// The size of the conversation, if `usage` counts parts of it more than once.
+    pub context_tokens: Option<u64>,
 }
 
 #[derive(Debug, Default, PartialEq)]

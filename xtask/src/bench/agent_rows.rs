@@ -27,7 +27,7 @@ fn turns(
     script: impl Fn() -> Vec<Step>,
     sample: impl Fn(Contender, &Model) -> Result<f64>,
 ) -> Result<Results> {
-    let model = Model::start([]);
+    let model = Model::start([]).unchecked();
     interleave(agents, bench.runs.unwrap_or(rounds), |agent| {
         model.restart(script());
         sample(agent, &model)

@@ -79,7 +79,7 @@ impl ReplyDecoder {
             output: count(&usage["output_tokens"]),
             reasoning: count(&usage["output_tokens_details"]["reasoning_tokens"]),
         };
-        Response { pieces, usage, ending }
+        Response { pieces, usage, ending, context_tokens: None }
     }
 }
 

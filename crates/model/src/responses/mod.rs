@@ -11,6 +11,8 @@ use crate::client::Target;
 use crate::wire::{Decoder, Piece, Wire};
 use crate::{Content, Image, Input, Preamble, Tool, ToolCall, ToolResult};
 
+const MAX_OPENAI_CALL_ID_BYTES: usize = 64;
+
 pub(crate) struct Responses(pub Target);
 
 impl Wire for Responses {
@@ -20,6 +22,10 @@ impl Wire for Responses {
 
     fn takes_freeform_calls(&self) -> bool {
         self.is_openai()
+    }
+
+    fn takes_call_id(&self, id: &str) -> bool {
+        !self.is_openai() || id.len() <= MAX_OPENAI_CALL_ID_BYTES
     }
 
     fn has_web_search(&self) -> bool {
@@ -87,6 +93,18 @@ impl Wire for Responses {
             items.push(user_message(images));
         }
         items
+    }
+
+    /// An id would ask for the reasoning that led to its item, so ids go too.
+    fn without_reasoning(&self, mut item: Value) -> Option<Value> {
+        if item["type"] == "reasoning" || item["type"] == "web_search_call" {
+            return None;
+        }
+        if item.as_object_mut()?.remove("id").is_some() && item["type"] == "message" {
+            item["content"] = item["content"][0]["text"].take();
+            item.as_object_mut()?.remove("status");
+        }
+        Some(item)
     }
 
     fn decoder(&self) -> Box<dyn Decoder> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pinfold_config::{Provider, Secret, WireApi};
+use pinfold_config::{Provider, Secret};
 use pinfold_model::{Client, Content};
 use pinfold_testkit::model::{Model, Step};
 use serde_json::json;
@@ -89,7 +89,6 @@ fn bad_settings_are_named_without_their_secrets() {
             Provider { api_key: Some(Secret::new("canary\nx")), ..good() },
             "\"authorization\" header",
         ),
-        (Provider { wire_api: WireApi::Chat, ..good() }, "wire_api = \"responses\""),
     ] {
         let error = Client::new(provider, "m".into(), None).err().unwrap().to_string();
         assert!(error.contains(wanted) && !error.contains("canary"), "{error}");

@@ -1,10 +1,14 @@
-//! A scripted model on loopback that streams the Responses format.
+//! A scripted model on loopback that streams the format which a request's path asks for.
 //!
-//! Benchmarks time agents against it, so it parses nothing that a step does not ask for and
-//! answers each request with one write.
+//! It refuses a history that a real endpoint would. Benchmarks time agents against it, so when
+//! [`Model::unchecked`] it parses nothing that a step does not ask for.
 
+mod chat;
+mod format;
+mod messages;
 mod request;
 mod responses;
+mod rules;
 mod step;
 
 use std::collections::VecDeque;
@@ -14,6 +18,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
+use serde_json::json;
+
+pub use format::Format;
 pub use request::Request;
 pub use step::Step;
 use step::{Answer, Delivery};
@@ -24,6 +31,7 @@ pub const KEY_VARIABLE: &str = "SCRIPTED_API_KEY";
 /// Answers each request with the next step, and with "done" once the steps run out.
 pub struct Model {
     address: SocketAddr,
+    format: Format,
     shared: Arc<Shared>,
 }
 
@@ -31,6 +39,7 @@ pub struct Model {
 struct Shared {
     script: Mutex<Script>,
     stopped: AtomicBool,
+    unchecked: AtomicBool,
 }
 
 #[derive(Default)]
@@ -43,7 +52,7 @@ impl Model {
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("listen on loopback");
         let address = listener.local_addr().expect("the listener's address");
-        let model = Self { address, shared: Arc::default() };
+        let model = Self { address, format: Format::Responses, shared: Arc::default() };
         model.restart(steps);
         let shared = Arc::clone(&model.shared);
         thread::spawn(move || {
@@ -56,6 +65,18 @@ impl Model {
             }
         });
         model
+    }
+
+    /// Makes [`Model::flags`] choose this format in place of Responses.
+    pub fn speaking(mut self, format: Format) -> Self {
+        self.format = format;
+        self
+    }
+
+    /// Takes any history, which spares it from parsing each request.
+    pub fn unchecked(self) -> Self {
+        self.shared.unchecked.store(true, Ordering::Relaxed);
+        self
     }
 
     /// Replaces the steps and forgets the requests, keeping the address.
@@ -76,7 +97,7 @@ impl Model {
             r#"model_provider="scripted""#.to_owned(),
             provider("name", "scripted"),
             provider("base_url", &self.url()),
-            provider("wire_api", "responses"),
+            provider("wire_api", self.format.name()),
             provider("env_key", KEY_VARIABLE),
         ];
         settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]).collect()
@@ -118,11 +139,18 @@ impl Shared {
             head += &format!("Content-Length: {}\r\n\r\n", body.len());
             let sent = match delivery {
                 Delivery::Whole => &body[..],
-                Delivery::Cut | Delivery::Stall => responses::all_but_last_event(&body),
+                Delivery::Slow(_) => "",
+                Delivery::Cut | Delivery::Stall => format::all_but_last_event(&body),
             };
             connection.write_all((head + sent).as_bytes())?;
             match delivery {
                 Delivery::Whole => {}
+                Delivery::Slow(pause) => {
+                    for event in body.split_inclusive("\n\n") {
+                        thread::sleep(pause);
+                        connection.write_all(event.as_bytes())?;
+                    }
+                }
                 Delivery::Cut => break,
                 Delivery::Stall => return io::copy(&mut reader, &mut io::sink()).map(drop),
             }
@@ -131,14 +159,20 @@ impl Shared {
     }
 
     fn answer(&self, request: Request) -> Answer {
-        let path = request.target.split('?').next().unwrap_or_default();
-        if request.method != "POST" || !path.ends_with("/responses") {
+        if request.method == "GET" && request.path().ends_with("/models") {
+            let listing = json!({ "data": [{ "id": "scripted" }, { "id": "scripted-mini" }] });
+            return Step::raw(200, "application/json", listing).answer(&request, 0);
+        }
+        if request.method != "POST" || Format::at(request.path()).is_none() {
             return Step::status(404).answer(&request, 0);
         }
+        let is_checked = !self.unchecked.load(Ordering::Relaxed);
+        let objection = is_checked.then(|| rules::check(&request).err()).flatten();
         let (step, number) = {
             let mut script = self.script();
             script.requests.push(request.clone());
-            (script.steps.pop_front(), script.requests.len())
+            let step = objection.map(|why| Step::refuse(&why)).or_else(|| script.steps.pop_front());
+            (step, script.requests.len())
         };
         step.unwrap_or_else(|| Step::say("done")).answer(&request, number)
     }

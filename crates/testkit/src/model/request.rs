@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use serde_json::Value;
 
+use super::Format;
+
 #[derive(Clone, Debug)]
 pub struct Request {
     /// When its last byte arrived.
@@ -39,6 +41,14 @@ impl Request {
         Ok(Some(Self { time: Instant::now(), connection, method, target, headers, body }))
     }
 
+    pub(super) fn path(&self) -> &str {
+        self.target.split('?').next().unwrap_or_default()
+    }
+
+    pub fn format(&self) -> Format {
+        Format::at(self.path()).unwrap_or(Format::Responses)
+    }
+
     /// The value of the header with this lower-case name.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(found, _)| found == name).map(|(_, value)| value.as_str())
@@ -56,14 +66,45 @@ impl Request {
         }
     }
 
+    /// The items or messages of the history.
+    pub fn history(&self) -> Vec<Value> {
+        self.list(if self.format() == Format::Responses { "input" } else { "messages" })
+    }
+
+    /// The description of the tool with this name, if it is offered.
+    pub fn tool(&self, name: &str) -> Option<Value> {
+        let mut tools = self.list("tools").into_iter();
+        tools.find(|tool| tool["name"] == name || tool["function"]["name"] == name)
+    }
+
     /// The text that each tool answered, oldest first.
     pub fn tool_results(&self) -> Vec<String> {
-        let text = |entry: &Value| match &entry["output"] {
-            Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
-            output => output.as_str().unwrap_or_default().to_owned(),
-        };
-        let is_result =
-            |entry: &&Value| entry["type"].as_str().is_some_and(|t| t.ends_with("_call_output"));
-        self.list("input").iter().filter(is_result).map(text).collect()
+        let mut results = Vec::new();
+        for entry in self.history() {
+            if entry["type"].as_str().is_some_and(|kind| kind.ends_with("_call_output")) {
+                results.push(texts(&entry["output"]).concat());
+            } else if entry["role"] == "tool" {
+                results.push(texts(&entry["content"]).concat());
+            }
+            let blocks = list(&entry["content"]).iter().filter(|b| b["type"] == "tool_result");
+            results.extend(blocks.map(|block| texts(&block["content"]).concat()));
+        }
+        results
     }
+
+    /// Each text in the user's messages, oldest first. In Chat, neighbours have become one.
+    pub fn user_texts(&self) -> Vec<String> {
+        let messages = self.history().into_iter().filter(|entry| entry["role"] == "user");
+        messages.flat_map(|message| texts(&message["content"])).collect()
+    }
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The texts of content that is a string or a list of parts.
+fn texts(content: &Value) -> Vec<String> {
+    let parts = list(content).iter().map(|part| &part["text"]);
+    parts.chain([content]).filter_map(Value::as_str).map(str::to_owned).collect()
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::step::Output;
+use super::format::{pieces, seal};
+use super::step::{Ending, Output, Reply};
 
-/// The whole event stream of a reply. Each reply costs 10 input and 5 output tokens.
-pub(super) fn stream(outputs: &[Output], finished: bool, number: usize) -> String {
+pub(super) fn stream(Reply { outputs, ending, usage }: &Reply, number: usize) -> String {
     let mut events = Events::default();
     let mut response = json!({
         "id": format!("resp_{number}"), "object": "response", "status": "in_progress", "output": [],
@@ -17,21 +17,17 @@ pub(super) fn stream(outputs: &[Output], finished: bool, number: usize) -> Strin
         .map(|(index, output)| events.item(output, &format!("{number}_{index}"), index));
     response["output"] = items.collect();
     response["usage"] = json!({
-        "input_tokens": 10, "input_tokens_details": { "cached_tokens": 0 },
-        "output_tokens": 5, "output_tokens_details": { "reasoning_tokens": 0 },
-        "total_tokens": 15,
+        "input_tokens": usage.input, "input_tokens_details": { "cached_tokens": usage.cached },
+        "output_tokens": usage.output, "output_tokens_details": { "reasoning_tokens": 0 },
+        "total_tokens": usage.input + usage.output,
     });
-    let status = if finished { "completed" } else { "incomplete" };
+    let status = if *ending == Ending::TokenLimit { "incomplete" } else { "completed" };
     response["status"] = status.into();
-    if !finished {
+    if *ending == Ending::TokenLimit {
         response["incomplete_details"] = json!({ "reason": "max_output_tokens" });
     }
     events.push(status, json!({ "response": response }));
     events.text
-}
-
-pub(super) fn all_but_last_event(stream: &str) -> &str {
-    &stream[..stream.trim_end().rfind("\n\n").map_or(0, |end| end + 2)]
 }
 
 #[derive(Default)]
@@ -61,11 +57,12 @@ impl Events {
                 (json!({ "type": "message", "role": "assistant", "content": [] }), "content")
             }
             Output::Reasoning(summary) => {
-                let sealed = format!("sealed:{summary}");
+                let sealed = seal(summary);
                 let item =
                     json!({ "type": "reasoning", "summary": [], "encrypted_content": sealed });
                 (item, "summary")
             }
+            Output::Search(_) => (json!({ "type": "web_search_call" }), "action"),
             Output::Call { name, freeform, .. } => {
                 let (kind, key) = call_form(*freeform);
                 let call_id = format!("call_{suffix}");
@@ -87,6 +84,7 @@ impl Events {
                 let names = ["reasoning_summary_part", "reasoning_summary_text", "summary_index"];
                 self.part(names, part, text)
             }
+            Output::Search(query) => json!({ "type": "search", "query": query }),
             Output::Call { input, freeform, .. } => {
                 let kind = format!("{}_{key}", call_form(*freeform).0);
                 for piece in pieces(input) {
@@ -118,9 +116,4 @@ impl Events {
 /// A call's item type, and the key that holds its input.
 fn call_form(freeform: bool) -> (&'static str, &'static str) {
     if freeform { ("custom_tool_call", "input") } else { ("function_call", "arguments") }
-}
-
-fn pieces(text: &str) -> Vec<String> {
-    let characters: Vec<char> = text.chars().collect();
-    characters.chunks((characters.len() / 4).max(7)).map(String::from_iter).collect()
 }
