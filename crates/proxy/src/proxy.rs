@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread::JoinHandle;
+use std::time::Instant;
 
 use pinfold_policy::Network;
 use tokio::runtime::{Builder, Handle};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio::task::AbortHandle;
 
 use crate::announce::{Announcer, Folder};
@@ -35,12 +36,30 @@ pub struct Proxy {
 }
 
 /// A listener that is being served. Dropping this leaves it open.
-pub struct Listening(AbortHandle);
+pub struct Listening {
+    accepting: AbortHandle,
+    /// Each connection holds a receiver.
+    connections: watch::Sender<()>,
+    runtime: Handle,
+}
 
 impl Listening {
     /// Closes the listener. The connections that it accepted go on.
     pub fn close(self) {
-        self.0.abort();
+        self.accepting.abort();
+    }
+
+    /// Waits until its connections have ended, those in the listener's queue too, or for `deadline`.
+    pub fn drain(&self, deadline: Instant) {
+        let (connections, (done, wait)) = (self.connections.clone(), mpsc::channel());
+        self.runtime.spawn(async move {
+            // Each yield lets the runtime poll the listener, and then run what that woke.
+            tokio::task::yield_now().await;
+            tokio::task::yield_now().await;
+            connections.closed().await;
+            _ = done.send(());
+        });
+        _ = wait.recv_timeout(deadline.saturating_duration_since(Instant::now()));
     }
 }
 
@@ -108,8 +127,17 @@ impl Proxy {
         listener.set_nonblocking(true)?;
         let _inside = runtime.enter();
         let listener = tokio::net::TcpListener::from_std(listener)?;
-        let accepting = doors::accept(Arc::clone(&self.gate), listener, answer);
-        Ok(Listening(runtime.spawn(accepting).abort_handle()))
+        let connections = watch::Sender::new(());
+        let counter = connections.clone();
+        let accepting = doors::accept(Arc::clone(&self.gate), listener, move |client| {
+            let (counted, answering) = (counter.subscribe(), answer(client));
+            async move {
+                answering.await;
+                drop(counted);
+            }
+        });
+        let accepting = runtime.spawn(accepting).abort_handle();
+        Ok(Listening { accepting, connections, runtime: runtime.clone() })
     }
 }
 

@@ -9,7 +9,8 @@ use clap::Parser;
 use pinfold_config::{Entry, Flags};
 use pinfold_paths::PathUri;
 use pinfold_policy::{
-    Access, Denial, Origin, Platform, Policy, Resolver, Site, gpu_nodes, host_and_port, is_socket,
+    Access, Denial, Host, HostPattern, Network, Origin, Platform, Policy, Resolver, Site,
+    gpu_nodes, host_and_port, is_socket,
 };
 
 use crate::report;
@@ -36,10 +37,7 @@ pub fn print(Args { flags, target }: Args) -> Result<(), Box<dyn Error>> {
     let path = absolute(&pinfold_paths::local_path(Path::new(&target))?, &site);
     let policy = Resolver::new(site).resolve_once(&settings.profile)?;
     let lines = match target.to_str().filter(|_| path.symlink_metadata().is_err()).and_then(host) {
-        Some(address) => {
-            let (host, port) = host_and_port(&address);
-            vec![format!("host {address}"), verdict("connect", policy.decide_host(host, port))]
-        }
+        Some(address) => about_host(&address, &policy),
         None => about_path(&path, &policy)?,
     };
     // A name with a line end in it must not pass for a verdict.
@@ -72,6 +70,26 @@ fn host(text: &str) -> Option<String> {
     let is_name = name.strip_suffix('.').unwrap_or(name).split('.').all(is_label)
         && (name.contains('.') || name == "localhost" || port.is_some());
     (is_name || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()).then(|| text.to_owned())
+}
+
+fn about_host(address: &str, policy: &Policy) -> Vec<String> {
+    let (host, port) = host_and_port(address);
+    let answer = policy.decide_host(host, port);
+    let is_managed = answer.is_ok() && matches!(policy.network(), Network::Managed { .. });
+    let mut lines = vec![format!("host {address}"), verdict("connect", answer)];
+    let Some(host) = Host::parse(host).filter(|_| is_managed) else { return lines };
+    let is_forwarded = host.is_localhost()
+        && port.is_some_and(|port| policy.network().forwarded_ports().contains_key(&port));
+    let route = match (is_forwarded, Platform::NATIVE) {
+        (true, Platform::Windows) => "none: Windows cannot forward a port, and refuses this rule",
+        (true, _) => "a forwarded port, for any TCP client",
+        (false, _) => "the proxy, for programs that use it",
+    };
+    lines.push(format!("  route    {route}"));
+    let is_for_it = |rule: &str| rule.parse().is_ok_and(|it: HostPattern| it.covers(&host, port));
+    let credentials = policy.grants().credentials.iter().filter(|(_, rule)| is_for_it(rule));
+    lines.extend(credentials.map(|(name, _)| format!("  gets     the real value of {name}")));
+    lines
 }
 
 fn about_path(path: &Path, policy: &Policy) -> Result<Vec<String>, Box<dyn Error>> {

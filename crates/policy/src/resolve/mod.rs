@@ -138,6 +138,11 @@ impl Resolver {
             environment::add_git_settings(&mut policy.variables, GIT_IN_FOREGROUND);
         }
         policy.withheld_variables = environment.withheld;
+        // The proxy gives a stand-in in its place, so it is neither there nor missing.
+        for name in profile.grants.credentials.keys() {
+            policy.variables.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
+            policy.withheld_variables.retain(|other| other != name);
+        }
         policy.extra_roots = roots.into_iter().skip(1).map(|root| root.uri).collect();
         policy.in_git_repository = repository.is_some();
         Ok(policy)

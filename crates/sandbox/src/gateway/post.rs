@@ -5,12 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use pinfold_policy::{Network, Policy};
 use pinfold_proxy::{Door, Folder, Listening, Proxy, Settings};
 
 use super::{Loopback, Outfit, listen_on_localhost, ports_with_credentials};
 use crate::Refusal;
+
+const LAST_BYTES_TIME: Duration = Duration::from_millis(500);
 
 pub(super) struct Post {
     ports: BTreeMap<Purpose, Vec<Listener>>,
@@ -148,6 +151,12 @@ impl Post {
 
 impl Drop for Post {
     fn drop(&mut self) {
+        // What a command wrote to a port just before it ended is still on its way. A host beyond
+        // the proxy is not waited for: its clients await their answers, and it may be far away.
+        let deadline = Instant::now() + LAST_BYTES_TIME;
+        let ports = self.ports.iter().filter(|(purpose, _)| **purpose != Purpose::Proxy);
+        let served = ports.flat_map(|(_, listeners)| listeners).flat_map(|it| &it.served);
+        served.for_each(|listening| listening.drain(deadline));
         self.close(|_| true);
     }
 }

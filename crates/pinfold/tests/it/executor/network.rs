@@ -13,6 +13,7 @@ suite!(unless WindowsTarget, POSIX:
     a_connection_waits_for_the_answer,
     hosts_and_ports_change_for_commands_that_are_running,
     a_credential_is_the_executors_own_and_can_change,
+    a_proxy_of_the_users_that_cannot_be_used_stops_only_hosts,
     a_published_port_outlasts_the_walls_that_opened_it,
     npm_gets_a_cache_of_its_own_once_it_could_download,
 );
@@ -129,11 +130,25 @@ fn a_credential_is_the_executors_own_and_can_change(target: &Target) {
             assert_eq!(bench.output(&fetch), "Bearer .");
             bench.start(bench.command("echo ready; exec sleep 600"), "ready");
             bench.profile.grants.credentials.insert("DEPLOY_API_TOKEN".into(), site.clone());
+            assert!(bench.executor.describe(&bench.profile).unwrap().withheld_variables.is_empty());
             assert!(!bench.output("env").contains(CANARY));
             assert_eq!(bench.output(&fetch), format!("Bearer {CANARY}."));
             bench.profile = without.clone();
         }
     }
+}
+
+fn a_proxy_of_the_users_that_cannot_be_used_stops_only_hosts(target: &Target) {
+    let mut bench = target.prepared(|world| {
+        world.env.insert("HTTPS_PROXY".into(), "gopher://proxy.test".into());
+    });
+    assert!(!bench.executor.describe(&bench.profile).unwrap().has_proxy);
+    bench.allow(&["a.test"]);
+    let refused = bench.executor.set_network(&bench.profile);
+    assert!(
+        matches!(&refused, Err(Error::Refused(why)) if why.contains("HTTPS_PROXY")),
+        "{refused:?}"
+    );
 }
 
 fn a_published_port_outlasts_the_walls_that_opened_it(target: &Target) {

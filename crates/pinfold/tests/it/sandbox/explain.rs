@@ -24,6 +24,8 @@ fn it_gives_the_access_the_rule_and_the_grant() {
         ("explain --allow-host *.example.test https://A.example.test./x", "allowed (allowed host"),
         ("explain --allow-host *.example.test example.test:22", "--allow-host example.test:22"),
         ("explain --allow-host * localhost:5432", "--allow-host localhost:5432"),
+        ("explain --allow-host localhost:5432 127.0.0.1:5432", "route    a forwarded port"),
+        ("explain --credential A=a.test a.test:443", "use it\n  gets     the real value of A"),
     ];
     for (words, wanted) in cases {
         let run = world.pinfold().arg("sandbox").args(words.split(' ')).finish().succeeded();

@@ -62,6 +62,16 @@ print(r.urlopen(f'http://localhost:{server.server_port}/a.txt').read().decode())
 }
 
 #[test]
+fn what_a_command_writes_to_a_port_as_it_ends_still_arrives() {
+    let (world, site) = (world(), Site::start());
+    let script = format!("echo last > /dev/tcp/127.0.0.1/{}", site.address.port());
+    for _ in 0..8 {
+        world.inside(&["--allow-host", &site.address.to_string()], &script).succeeded();
+    }
+    assert!(eventually(|| site.heads() == ["last"; 8]), "{:?}", site.heads());
+}
+
+#[test]
 fn a_port_is_forwarded_over_ipv6_too() {
     let Some(site) = Site::on("::1") else {
         return pinfold_testkit::record_skip("the machine has no IPv6");
