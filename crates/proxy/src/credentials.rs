@@ -91,6 +91,7 @@ impl Credentials {
                 if let Some((login, real_login)) = login.zip(real_login) {
                     let [shown, sent] = [login, real_login].map(|it| BASE64_STANDARD.encode(it));
                     swaps.add(sent.trim_end_matches('=').as_bytes(), shown.as_bytes());
+                    swaps.add(sent.as_bytes(), shown.as_bytes());
                     set(value, format!("Basic {sent}").into_bytes());
                 } else if let Some(bytes) = replaced(value.as_bytes(), stand_in, real) {
                     set(value, bytes);

@@ -10,7 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
 use crate::gate::{Gate, MAX_CONNECTIONS, Target};
-use crate::stream::{HANDSHAKE_TIME, relay};
+use crate::stream::relay;
 use crate::{Door, http, socks, tunnel};
 
 /// Two for each connection, one more while it tries a second address, and room for the rest of
@@ -53,7 +53,7 @@ pub(crate) async fn enter(gate: Arc<Gate>, door: Door, client: TcpStream) {
 
 async fn choose_protocol(gate: Arc<Gate>, mut client: TcpStream) {
     let mut first = [0];
-    match (timeout(HANDSHAKE_TIME, client.peek(&mut first)).await, first) {
+    match (timeout(gate.patience, client.peek(&mut first)).await, first) {
         (Ok(Ok(1)), [socks::VERSION]) => socks::serve(gate, client).await,
         (Ok(Ok(1)), _) => http::serve_proxy(gate, client).await,
         _ => _ = client.shutdown().await,

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use pinfold_policy::{Denial, Network, Policy, Site};
 use subtle::ConstantTimeEq;
@@ -49,6 +50,8 @@ pub struct Settings {
     /// For a listener on a loopback that other users share.
     pub token: Option<Token>,
     pub observer: Option<Arc<dyn Observer>>,
+    /// How long a client may take over a request's head, or a SOCKS or TLS handshake.
+    pub patience: Duration,
     /// Files of certificate authorities that the user trusts besides the system's.
     pub authorities: Vec<PathBuf>,
     /// pinfold's own binary, which carries git's SSH.
@@ -66,6 +69,7 @@ impl Settings {
             resolver: Arc::new(SystemResolver),
             token: None,
             observer: None,
+            patience: Duration::from_secs(10),
             authorities: Vec::new(),
             program: None,
             npmrc: None,

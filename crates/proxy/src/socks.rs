@@ -11,7 +11,6 @@ use pinfold_policy::Host;
 use tokio::net::TcpStream;
 
 use crate::gate::{Failure, Gate, Target};
-use crate::stream::HANDSHAKE_TIME;
 use crate::tunnel;
 
 /// A client's first byte, which no HTTP request starts with.
@@ -20,7 +19,7 @@ pub(crate) const VERSION: u8 = 5;
 type Asking = Socks5ServerProtocol<TcpStream, states::CommandRead>;
 
 pub(crate) async fn serve(gate: Arc<Gate>, client: TcpStream) {
-    let request = tokio::time::timeout(HANDSHAKE_TIME, read_request(&gate, client)).await;
+    let request = tokio::time::timeout(gate.patience, read_request(&gate, client)).await;
     let Ok(Ok((asking, command, address))) = request else { return };
     let opened = async {
         let target = target_of(command, address)?;

@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
-/// How long a client may take over a request's head, or a SOCKS or TLS handshake.
-pub(crate) const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
-/// The most that it may send in one.
+/// The most that a client may send as a request's head or a TLS greeting.
 pub(crate) const MAX_HEAD_BYTES: usize = 64 << 10;
 /// For each direction. A page costs memory only once data has reached it.
 const RELAY_BYTES: usize = 128 << 10;

@@ -9,7 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::gate::{CONNECT_TIME, Failure, Gate, Target};
 use crate::http::{self, Scheme};
-use crate::stream::{HANDSHAKE_TIME, MAX_HEAD_BYTES, Stream, put_back, relay, within};
+use crate::stream::{MAX_HEAD_BYTES, Stream, put_back, relay, within};
 
 const TLS_HANDSHAKE: u8 = 0x16;
 /// A fatal `access_denied` alert.
@@ -43,8 +43,8 @@ async fn inspect(
         http::serve_tunnel(gate, target, Scheme::Http, client, Ok(server)).await;
         return Ok(());
     }
-    if said.first() == Some(&TLS_HANDSHAKE) {
-        let name = within(HANDSHAKE_TIME, read_tls_name(&mut client, &mut said)).await?;
+    if matches!(said[..], [TLS_HANDSHAKE] | [TLS_HANDSHAKE, 3, ..]) {
+        let name = within(gate.patience, read_tls_name(&mut client, &mut said)).await?;
         let name = name.unwrap_or_else(|| target.host.clone());
         if gate.admit_name(target, &name).await.is_err() {
             return client.write_all(&TLS_REFUSAL).await;
@@ -68,7 +68,7 @@ async fn open_tls(
     server: Stream,
 ) -> io::Result<()> {
     let (client, server) = tokio::join!(
-        within(HANDSHAKE_TIME, gate.tls.accept(name, client)),
+        within(gate.patience, gate.tls.accept(name, client)),
         within(CONNECT_TIME, gate.tls.connect(name, server)),
     );
     // A server that cannot prove its name is reported in a response, where the user will see it.

@@ -111,6 +111,6 @@ fn quoted(value: &str) -> String {
 fn without_login(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("//") else { return text.to_owned() };
     // A scope in the path has an `@` too, after a `/`.
-    let login = rest.rsplit_once('@').filter(|(login, _)| !login.ends_with('/'));
-    login.map_or_else(|| text.to_owned(), |(_, place)| format!("{scheme}//{place}"))
+    let login = rest.rmatch_indices('@').find(|(at, _)| !rest[..*at].ends_with('/'));
+    format!("{scheme}//{}", login.map_or(rest, |(at, _)| &rest[at + 1..]))
 }

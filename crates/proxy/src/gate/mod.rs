@@ -49,6 +49,7 @@ pub(crate) struct Gate {
     resolver: Arc<dyn Resolve>,
     observer: Option<Arc<dyn Observer>>,
     pub token: Option<Token>,
+    pub patience: Duration,
     pub credentials: Credentials,
     pub tls: Tls,
     /// One for each connection from a client.
@@ -63,6 +64,7 @@ impl Gate {
             resolver: settings.resolver,
             observer: settings.observer,
             token: settings.token,
+            patience: settings.patience,
             credentials: Credentials(settings.credentials),
             tls: Tls::new(settings.authorities),
             places: Arc::new(Semaphore::new(MAX_CONNECTIONS)),

@@ -28,6 +28,7 @@ pub(super) struct Link {
     scheme: Scheme,
     sender: SendRequest<Incoming>,
     hop: Option<Hop>,
+    has_answered: bool,
 }
 
 impl Link {
@@ -55,7 +56,7 @@ impl Link {
         let (gate, watched) = (Arc::clone(gate), target.clone());
         let connection: Pending<_> = Box::pin(connection.with_upgrades());
         tokio::spawn(async move { gate.while_allowed(&watched, connection).await });
-        Ok(Self { target: target.clone(), scheme, sender, hop })
+        Ok(Self { target: target.clone(), scheme, sender, hop, has_answered: false })
     }
 
     /// Gives the request the form that the other end of this link expects.
@@ -97,7 +98,11 @@ impl Conversation {
 
         let client = hyper::upgrade::on(&mut request);
         let response = link.sender.send_request(request).await;
-        let mut response = response.map_err(|cause| broken(&target, cause))?;
+        let mut response = response.map_err(|cause| match link.has_answered {
+            true => Refusal::Stale,
+            false => broken(&target, cause).into(),
+        })?;
+        link.has_answered = true;
         swaps.take_out(&mut response);
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             let server = hyper::upgrade::on(&mut response);

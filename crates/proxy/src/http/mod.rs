@@ -3,7 +3,6 @@
 mod exchange;
 mod refusal;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -22,7 +21,7 @@ use self::exchange::Link;
 use self::refusal::Refusal;
 pub(crate) use self::refusal::reason_in;
 use crate::gate::{Failure, Gate, Target};
-use crate::stream::{Duplex, HANDSHAKE_TIME, MAX_HEAD_BYTES, Stream};
+use crate::stream::{Duplex, MAX_HEAD_BYTES, Stream};
 use crate::{Pending, tunnel};
 
 type Response = hyper::Response<Either<Incoming, Full<Bytes>>>;
@@ -68,18 +67,21 @@ pub(crate) fn serve_tunnel(
 }
 
 async fn serve(conversation: Conversation, client: impl Duplex + 'static) {
+    let patience = conversation.gate.patience;
     let conversation = Arc::new(Mutex::new(conversation));
     let shared = Arc::clone(&conversation);
     let service = hyper::service::service_fn(move |request| {
         let conversation = Arc::clone(&shared);
         async move {
-            let answer = conversation.lock().await.answer(request).await;
-            Ok::<_, Infallible>(answer.unwrap_or_else(Refusal::into_response))
+            match conversation.lock().await.answer(request).await {
+                Err(Refusal::Stale) => Err(Refusal::Stale),
+                answer => Ok(answer.unwrap_or_else(Refusal::into_response)),
+            }
         }
     });
     _ = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(HANDSHAKE_TIME)
+        .header_read_timeout(patience)
         .max_buf_size(MAX_HEAD_BYTES)
         .preserve_header_case(true)
         .auto_date_header(false)

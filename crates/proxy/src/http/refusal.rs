@@ -19,6 +19,9 @@ pub(super) enum Refusal {
     Malformed(&'static str),
     #[error("pinfold's proxy needs the user and password that are in HTTP_PROXY")]
     NoToken,
+    /// The client's connection is closed in turn, which tells it that it may try again.
+    #[error("the server closed an idle connection")]
+    Stale,
 }
 
 impl Refusal {
@@ -39,7 +42,7 @@ impl Refusal {
                 }
                 StatusCode::FORBIDDEN
             }
-            Self::Failed(Failure::Unreachable(..)) => StatusCode::BAD_GATEWAY,
+            Self::Failed(Failure::Unreachable(..)) | Self::Stale => StatusCode::BAD_GATEWAY,
             Self::Malformed(_) => StatusCode::BAD_REQUEST,
             Self::NoToken => {
                 let challenge = HeaderValue::from_static("Basic realm=\"pinfold\"");
