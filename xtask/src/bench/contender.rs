@@ -25,6 +25,16 @@ pub enum Contender {
     Dotenv,
     /// pinfold on the `bubblewrap` backend.
     ViaBwrap,
+    /// pinfold with a host allowed, and so with its proxy.
+    WithHost,
+    /// The same with a credential, and so with a certificate authority.
+    WithCredential,
+    /// pinfold's proxy, asked for a URL and not for a tunnel.
+    PlainHttp,
+    /// A loopback port that pinfold forwards.
+    Forwarded,
+    /// No sandbox, behind a plain TCP relay.
+    Relay,
     Codex,
     Bubblewrap,
     Srt,
@@ -34,6 +44,7 @@ pub enum Contender {
 
 impl Contender {
     pub const SUPERVISED: [Self; 2] = [Self::Landlock, Self::Dotenv];
+    pub const PROXIED: [Self; 3] = [Self::Pinfold, Self::PlainHttp, Self::Forwarded];
 
     pub fn installed() -> Vec<Self> {
         let all =
@@ -50,6 +61,11 @@ impl Contender {
             Self::Landlock => "landlock",
             Self::Dotenv => "+ .env",
             Self::ViaBwrap => "via bwrap",
+            Self::WithHost => "+ host",
+            Self::WithCredential => "+ token",
+            Self::PlainHttp => "as HTTP",
+            Self::Forwarded => "forwarded",
+            Self::Relay => "relay",
             Self::Codex => "codex",
             Self::Bubblewrap => "bwrap",
             Self::Srt => "srt",
@@ -60,8 +76,8 @@ impl Contender {
 
     pub fn program(self) -> PathBuf {
         Path::new(PROGRAMS).join(match self {
-            Self::Remote | Self::Landlock | Self::Dotenv | Self::ViaBwrap => "pinfold",
-            _ => self.name(),
+            Self::Codex | Self::Bubblewrap | Self::Srt | Self::Sandlock | Self::Nono => self.name(),
+            _ => "pinfold",
         })
     }
 
@@ -70,12 +86,18 @@ impl Contender {
         let mut command = world.command(self.program());
         let (home, workspace) = (&world.home, &world.workspace);
         match self {
-            Self::Bare => {
+            Self::Bare | Self::Relay => {
                 command = world.command(argv[0]);
                 command.args(&argv[1..]);
                 return command;
             }
-            Self::Pinfold | Self::Remote => command.arg("sandbox"),
+            Self::Pinfold | Self::Remote | Self::PlainHttp | Self::Forwarded => {
+                command.arg("sandbox")
+            }
+            Self::WithHost => command.args(["sandbox", "--allow-host", "example.test"]),
+            Self::WithCredential => {
+                command.args(["sandbox", "--credential", "DEPLOY_API_TOKEN=example.test"])
+            }
             Self::Landlock | Self::Dotenv => command.args(["sandbox", "--backend", "landlock"]),
             Self::ViaBwrap => command.args(["sandbox", "--backend", "bubblewrap"]),
             Self::Codex => command.args(["sandbox", "-P", ":workspace"]),

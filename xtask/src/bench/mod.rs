@@ -3,6 +3,7 @@
 mod agent_rows;
 mod contender;
 mod measure;
+mod network_rows;
 mod report;
 mod sandbox_rows;
 
@@ -53,6 +54,14 @@ enum Row {
     Supervised,
     /// Compiling zlib's example programs under the supervisor
     Compile,
+    /// Starting /bin/true with a host allowed, and with a credential
+    Proxy,
+    /// Downloading 1 GB through the proxy
+    Download,
+    /// Peak memory during that download
+    Buffers,
+    /// 500 connections at once, under a limit of 1,024 descriptors
+    Connections,
     /// A turn with one message
     Turn,
     /// Each further command in a turn
@@ -126,6 +135,18 @@ impl Row {
             Self::Backends => (sandbox_rows::backends(bench)?, Unit::Seconds, Vec::new()),
             Self::Supervised => (sandbox_rows::supervised(bench)?, Unit::Seconds, supervised(3.0)),
             Self::Compile => (sandbox_rows::compile(bench)?, Unit::Seconds, supervised(1.1)),
+            Self::Proxy => (
+                network_rows::start(bench)?,
+                Unit::Seconds,
+                vec![Target::Adds(Contender::WithHost, "a host", 0.001)],
+            ),
+            Self::Download => (
+                network_rows::download(bench)?,
+                Unit::Seconds,
+                Contender::PROXIED.map(|way| Target::NearRelay(way, 80.0)).to_vec(),
+            ),
+            Self::Buffers => (network_rows::buffers(bench)?, Unit::Bytes, Vec::new()),
+            Self::Connections => (network_rows::connections(bench)?, Unit::Seconds, Vec::new()),
             Self::Turn => (agent_rows::turn(bench)?, Unit::Seconds, vec![codex(8.0)]),
             Self::Command => {
                 (agent_rows::command(bench, &bench.agents())?, Unit::Seconds, vec![codex(10.0)])
@@ -133,7 +154,7 @@ impl Row {
             Self::Remote => (
                 agent_rows::command(bench, &[Contender::Pinfold, Contender::Remote])?,
                 Unit::Seconds,
-                vec![Target::RemoteAdds(0.002)],
+                vec![Target::Adds(Contender::Remote, "a pipe", 0.002)],
             ),
             Self::Memory => (agent_rows::memory(bench)?, Unit::Bytes, vec![codex(5.0)]),
             Self::Request => (agent_rows::request(bench)?, Unit::Bytes, vec![codex(2.0)]),

@@ -26,8 +26,10 @@ pub enum Target {
     NearBare(f64),
     /// That contender takes at most this many times as long as no sandbox.
     TimesBare(Contender, f64),
-    /// An executor behind a pipe adds less than this.
-    RemoteAdds(f64),
+    /// That contender, which differs by the thing named, adds less than this to pinfold's figure.
+    Adds(Contender, &'static str, f64),
+    /// That contender has at least this many percent of a plain relay's speed.
+    NearRelay(Contender, f64),
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +63,7 @@ impl Table {
     }
 
     fn verdict(&self, target: Target, own: f64) -> String {
+        let median = |wanted| self.best(|other| other == wanted).map(|(_, value)| value);
         let (goal, outcome) = match target {
             Target::Better(factor, against) => {
                 let is_peer = |other| !matches!(other, Contender::Bare | Contender::Pinfold);
@@ -83,17 +86,24 @@ impl Table {
                 )
             }
             Target::TimesBare(contender, most) => {
-                let median = |wanted| self.best(|other| other == wanted).map(|(_, value)| value);
                 let factor = median(contender).zip(median(Contender::Bare)).map(|(a, b)| a / b);
                 (
                     format!("{} at most {most}x bare", contender.name()),
                     factor.map(|factor| (factor <= most, format!("{factor:.2}x"))),
                 )
             }
-            Target::RemoteAdds(most) => {
-                let added = self.best(|other| other == Contender::Remote).map(|(_, far)| far - own);
+            Target::NearRelay(contender, least) => {
+                let share =
+                    median(Contender::Relay).zip(median(contender)).map(|(a, b)| a / b * 100.0);
                 (
-                    format!("a pipe adds under {}", self.unit.show(most)),
+                    format!("{} at {least}% of the relay's speed", contender.name()),
+                    share.map(|share| (share >= least, format!("{share:.0}%"))),
+                )
+            }
+            Target::Adds(contender, thing, most) => {
+                let added = median(contender).map(|other| other - own);
+                (
+                    format!("{thing} adds under {}", self.unit.show(most)),
                     added.map(|added| (added < most, self.unit.show(added))),
                 )
             }
@@ -137,7 +147,7 @@ mod tests {
     fn a_pipe_is_judged_by_what_it_adds() {
         let results = vec![(Contender::Pinfold, vec![0.003]), (Contender::Remote, vec![0.0055])];
         let table = Table { title: String::new(), unit: Unit::Seconds, results, targets: vec![] };
-        let verdict = table.verdict(Target::RemoteAdds(0.002), 0.003);
+        let verdict = table.verdict(Target::Adds(Contender::Remote, "a pipe", 0.002), 0.003);
         assert_eq!(verdict, "MISSED   a pipe adds under 2.00 ms: 2.50 ms");
     }
 
