@@ -31,6 +31,10 @@ impl Clients {
         self.folder.join("node_modules")
     }
 
+    pub fn pip(&self) -> PathBuf {
+        self.folder.join("python/bin/pip")
+    }
+
     /// Runs the text of an ES module, which may import the npm packages.
     pub fn node(&self, world: &World, module: &str) -> Command {
         let script = world.scratch().join("client.mjs");

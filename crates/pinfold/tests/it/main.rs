@@ -14,6 +14,8 @@ mod mcp;
 /// The binary under test.
 const PINFOLD: &str = env!("CARGO_BIN_EXE_pinfold");
 
+#[cfg(target_os = "linux")]
+mod real_clients;
 #[cfg(unix)]
 mod sandbox;
 #[cfg(windows)]

@@ -117,7 +117,8 @@ fn messages<'a>(body: &'a Value, calls: &mut Calls<'a>) -> Verdict {
     for (place, message) in messages.iter().enumerate() {
         let is_repeat = place > 0 && messages[place - 1]["role"] == message["role"];
         require(!is_repeat, "roles must alternate")?;
-        require(!list(&message["content"]).is_empty(), "a message is empty")?;
+        let content = &message["content"];
+        require(!list(content).is_empty() || !text(content).is_empty(), "a message is empty")?;
         for block in list(&message["content"]) {
             match text(&block["type"]) {
                 "tool_use" => {
@@ -139,7 +140,9 @@ fn messages<'a>(body: &'a Value, calls: &mut Calls<'a>) -> Verdict {
     let blocks = messages.iter().flat_map(|message| list(&message["content"]));
     let last_block = blocks.clone().last().map(|block| text(&block["type"])).unwrap_or_default();
     let is_paused = matches!(last_block, "server_tool_use" | "web_search_tool_result");
-    let is_asked = messages.last().is_some_and(|message| message["role"] == "user");
+    // Claude Code adds system messages after the user's.
+    let last_turn = messages.iter().rfind(|message| message["role"] != "system");
+    let is_asked = last_turn.is_some_and(|message| message["role"] == "user");
     require(is_asked || is_paused, "the conversation must end with a user message")?;
     let marked = blocks.chain(list(&body["system"])).filter(|b| !b["cache_control"].is_null());
     require(marked.count() <= MAX_CACHE_POINTS, "there are too many cache points")
