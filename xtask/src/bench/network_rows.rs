@@ -36,7 +36,8 @@ pub fn download(bench: &Bench) -> Result<Results> {
 
 /// It fails unless a gigabyte takes about as much memory as a tenth of that.
 pub fn buffers(bench: &Bench) -> Result<Results> {
-    const MAX_GROWTH: f64 = 4e6;
+    // A sample may catch a fork of pinfold that is about to become the command.
+    const MAX_GROWTH: f64 = 20e6;
     let routes = Routes::open()?;
     interleave(&Contender::PROXIED, bench.runs.unwrap_or(3), |contender| {
         let peak =
