@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use toml_edit::{DocumentMut, Item, Table, TableLike};
+use toml_writer::{ToTomlValue, TomlStringBuilder};
 
 use crate::Error;
 use crate::document::Document;
@@ -55,9 +56,11 @@ impl ConfigFile {
         for (key, value) in keys {
             server[key] = toml_edit::value::<toml_edit::Value>(match value {
                 ServerKey::Text(None) | ServerKey::List([]) | ServerKey::Table([]) => continue,
-                ServerKey::Text(Some(text)) => (*text).into(),
-                ServerKey::List(items) => items.iter().collect(),
-                ServerKey::Table(pairs) => pairs.iter().map(|(name, text)| (name, text)).collect(),
+                ServerKey::Text(Some(text)) => on_one_line(text),
+                ServerKey::List(items) => items.iter().map(|it| on_one_line(it)).collect(),
+                ServerKey::Table(pairs) => {
+                    pairs.iter().map(|(name, text)| (name, on_one_line(text))).collect()
+                }
             });
         }
         let mut alone = DocumentMut::new();
@@ -98,7 +101,8 @@ impl ConfigFile {
     /// Replaces the file in one step.
     pub fn save(&self) -> Result<(), Error> {
         let mut text = self.document.to_string();
-        if self.original.contains("\r\n") {
+        let count = |end| self.original.matches(end).count();
+        if count("\r\n") > 0 && count("\r\n") == count("\n") {
             text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         if self.original.starts_with(BYTE_ORDER_MARK) && !text.starts_with(BYTE_ORDER_MARK) {
@@ -110,6 +114,12 @@ impl ConfigFile {
         _ = permissions.and_then(|old| fs::set_permissions(&self.path, old));
         Ok(())
     }
+}
+
+/// A string that spanned lines would take on the file's line ends.
+fn on_one_line(text: &str) -> toml_edit::Value {
+    let literal = TomlStringBuilder::new(text).as_basic().to_toml_value();
+    literal.parse().unwrap_or_else(|_| text.into())
 }
 
 fn lock(home: &Path) -> io::Result<File> {

@@ -16,7 +16,8 @@ use super::{COURTESY, Fault, react};
 use crate::lock;
 use crate::rpc::{self, Line, MAX_MESSAGE_BYTES, Message};
 
-const STDERR_BYTES: usize = 2000;
+const STDERR_BYTES: usize = 4096;
+const STDERR_LINES: usize = 12;
 const MAX_UNSENT_MESSAGES: usize = 256;
 /// A flood is this much output that nobody asked for within `FLOOD_TIME`.
 const FLOOD_BYTES: usize = 4 * MAX_MESSAGE_BYTES;
@@ -104,8 +105,13 @@ impl Stdio {
     /// Each line is marked, so that a server cannot pass its words off as pinfold's.
     pub fn last_words(&self) -> String {
         let stderr = String::from_utf8_lossy(&lock(&self.0.stderr)).into_owned();
-        let said = stderr.lines().map(str::trim_end).filter(|line| !line.is_empty());
-        let mut last: Vec<_> = said.rev().take(12).map(|it| format!("\n  stderr: {it}")).collect();
+        // Node and Java print an error's frames after it, which would crowd it out.
+        let says_something = |line: &&str| {
+            !line.is_empty() && !line.starts_with("    at ") && !line.starts_with("\tat ")
+        };
+        let said = stderr.lines().map(str::trim_end).filter(says_something);
+        let mut last: Vec<_> =
+            said.rev().take(STDERR_LINES).map(|it| format!("\n  stderr: {it}")).collect();
         last.extend(self.0.stray_line.get().map(|line| format!("\n  stdout, not MCP: {line}")));
         last.into_iter().rev().collect()
     }

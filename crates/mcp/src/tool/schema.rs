@@ -2,6 +2,8 @@
 //!
 //! A mended schema may allow more than the server's own. The server checks its arguments itself.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 use super::name;
@@ -16,7 +18,7 @@ pub(super) fn portable(schema: &Value) -> Value {
         let pointer = part["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
         pointer.and_then(|pointer| root.pointer(pointer)).unwrap_or(part).clone()
     };
-    let (mut properties, mut required) = (Map::new(), Vec::<Value>::new());
+    let (mut properties, mut required) = (Map::new(), BTreeSet::new());
     let mut add = |part: &Value, always_applies: bool| {
         for (name, own) in part["properties"].as_object().into_iter().flatten() {
             let known = properties.entry(name).or_insert_with(|| own.clone());
@@ -28,7 +30,7 @@ pub(super) fn portable(schema: &Value) -> Value {
             }
         }
         let names = part["required"].as_array().filter(|_| always_applies);
-        required.extend(names.into_iter().flatten().cloned());
+        required.extend(names.into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
     };
     add(&root, true);
     let top = target(&root);
@@ -39,7 +41,7 @@ pub(super) fn portable(schema: &Value) -> Value {
         parts.truncate(32);
         parts.into_iter().for_each(|part| add(&target(part), keyword == "allOf"));
     }
-    let names = properties.keys().filter(|name| required.iter().any(|it| it == *name));
+    let names = properties.keys().filter(|name| required.contains(*name));
     let mut result = json!({ "type": "object", "required": names.collect::<Vec<_>>() });
     result["properties"] = properties.into();
     for keyword in ["$defs", "definitions", "additionalProperties", "description"] {

@@ -115,7 +115,11 @@ fn the_reference_server_works_over_http() {
 fn each_broken_server_gets_one_message_and_the_turn_goes_on() {
     let broken = [
         (
-            script("crash", "echo \"no $KEY\" >&2; exit 3", "env.KEY = 'long-secret'"),
+            script(
+                "crash",
+                "echo \"no $KEY\" >&2; yes '    at f' | head -20 >&2; exit 3",
+                "env.KEY = 'long-secret'",
+            ),
             "code 3.\n  stderr: no $KEY",
         ),
         (
@@ -123,7 +127,7 @@ fn each_broken_server_gets_one_message_and_the_turn_goes_on() {
             "startup_timeout_sec",
         ),
         (script("flood", "yes", ""), "flooded"),
-        (script("endless", "cat /dev/zero", ""), "flooded"),
+        (script("endless", "cat /dev/zero", ""), "more than 16 MiB"),
         (script("homeless", "", "cwd = 'nowhere'"), "nowhere"),
         ("[mcp_servers.absent]\ncommand = 'no-such'\n".to_owned(), "no program `no-such`"),
     ];
@@ -174,7 +178,8 @@ fn a_server_gets_no_key_and_with_a_profile_stays_inside_it() {
     let scene = Scene::new([]);
     let probe = probe.replace("{home}", scene.world.home.to_str().unwrap());
     // A home of its own must not move the one whose secrets are hidden.
-    let keys = "required = true\npermissions = ':workspace'\nenv.HOME = '/tmp'";
+    let keys = "required = true\npermissions = 'p'\nenv.HOME = '/tmp'\n[permissions.p]\n\
+                extends = ':workspace'\nnetwork = { enabled = true, domains.'a.test' = 'allow' }";
     let inside = script("in", &probe.replace("\"$0\"", "in"), keys);
     let outside = script("out", &format!("env >out{GREETING}cat"), "required = true");
     configure(&scene, &(inside + &outside));
@@ -182,6 +187,7 @@ fn a_server_gets_no_key_and_with_a_profile_stays_inside_it() {
     for name in ["in", "out"] {
         let seen = std::fs::read_to_string(scene.world.workspace.join(name)).unwrap();
         assert!(seen.contains("PATH=") && !seen.contains(CANARY), "{seen}");
+        assert_eq!(seen.contains("HTTPS_PROXY="), name == "in", "{seen}");
     }
     assert!(!scene.world.outside.join("in").exists());
 }
