@@ -55,7 +55,8 @@ async fn answer(fixture: &mut Fixture, decision: Decision) -> Question {
 #[tokio::test]
 async fn a_tool_is_denied_allowed_once_or_allowed_for_the_thread() {
     let server =
-        Model::start(greeting("a").into_iter().chain(listing()).chain([sent(), sent(), sent()]));
+        Model::start(greeting("a").into_iter().chain(listing()).chain([sent(), sent(), sent()]))
+            .unchecked();
     let mut fixture = start(&server, 4).await;
     for decision in [Decision::Deny, Decision::Once, Decision::ForThread] {
         let Subject::Tool { tool, arguments, .. } = answer(&mut fixture, decision).await.subject
@@ -75,7 +76,7 @@ async fn a_tool_is_denied_allowed_once_or_allowed_for_the_thread() {
 #[tokio::test]
 async fn a_session_that_the_server_has_lost_is_begun_again() {
     let steps = greeting("a").into_iter().chain(listing()).chain([Step::status(404)]);
-    let server = Model::start(steps.chain(greeting("b")).chain([sent()]));
+    let server = Model::start(steps.chain(greeting("b")).chain([sent()])).unchecked();
     let mut fixture = start(&server, 1).await;
     answer(&mut fixture, Decision::Once).await;
     assert_eq!((fixture.outcome().await, fixture.model.results()), (done(), vec!["sent".into()]));
@@ -88,7 +89,7 @@ async fn a_session_that_the_server_has_lost_is_begun_again() {
 #[tokio::test]
 async fn a_server_with_no_handshake_is_told_who_asks_each_time() {
     let steps = [Step::status(400), result(json!({ "capabilities": { "tools": {} } }))];
-    let server = Model::start(steps.into_iter().chain(listing()).chain([sent()]));
+    let server = Model::start(steps.into_iter().chain(listing()).chain([sent()])).unchecked();
     let mut fixture = start(&server, 1).await;
     answer(&mut fixture, Decision::Once).await;
     assert_eq!((fixture.outcome().await, fixture.model.results()), (done(), vec!["sent".into()]));
@@ -112,7 +113,7 @@ async fn an_endpoint_that_is_no_use_says_what_to_check() {
         (Step::raw(200, "text/event-stream", "data: {}\n\n"), "hung up"),
         (result(json!({ "protocolVersion": "1" })), "does not know"),
     ] {
-        let server = Model::start([step]);
+        let server = Model::start([step]).unchecked();
         let Outcome::Failed(why) = start(&server, 0).await.outcome().await else {
             panic!("{wanted}")
         };
