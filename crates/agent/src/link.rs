@@ -166,6 +166,10 @@ impl Link {
         self.state.borrow().turn
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.state.borrow().activity == Activity::Idle
+    }
+
     pub fn begin_turn(&self, takes_input: bool) -> Result<(), Rejected> {
         self.update(|state| {
             if state.activity != Activity::Idle {

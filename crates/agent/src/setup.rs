@@ -1,6 +1,7 @@
 //! From flags to everything that a thread starts with. Every front end takes this way.
 
 use std::error::Error;
+use std::path::Path;
 use std::sync::Arc;
 
 use pinfold_config::{Entry, Flags, Provider, Settings};
@@ -53,6 +54,8 @@ pub struct Setup {
     pub ephemeral: bool,
     /// Whether the front end shows `Event::CommandOutput`. If not, there is none.
     pub live_output: bool,
+    /// The front end's own additions to the system prompt.
+    pub instructions: Vec<String>,
     /// MCP servers for this thread alone. One replaces the config's of the same name.
     pub mcp_servers: Vec<(String, pinfold_config::McpServer)>,
 }
@@ -101,12 +104,20 @@ impl Launch {
             origin: Origin::New,
             ephemeral: false,
             live_output: true,
+            instructions: Vec::new(),
             mcp_servers: Vec::new(),
         })
     }
 
     pub fn place(&self, settings: &Settings) -> Place {
         Place::new(self.executor.as_deref(), &settings.workspace)
+    }
+
+    /// The place of another folder, as a user spells it.
+    pub fn place_of(&self, folder: &Path) -> Place {
+        let real =
+            self.executor.is_none().then(|| pinfold_config::working_folder(Some(folder)).ok());
+        Place::new(self.executor.as_deref(), real.flatten().as_deref().unwrap_or(folder))
     }
 
     pub fn machine(&self, settings: &Settings) -> Result<Machine, StartError> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pinfold_executor::Description;
 use pinfold_model::Client;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::history::History;
@@ -47,6 +47,7 @@ impl Thread {
     /// Checks that the profile can be enforced, and starts a task on the current runtime.
     pub async fn start(setup: Setup) -> Result<(Self, mpsc::Receiver<Event>), StartError> {
         let (choices, live_output) = (setup.choices.clone(), setup.live_output);
+        let instructions = setup.instructions.iter().flat_map(|it| ["\n", it, "\n"]).collect();
         let mcp = Mcp::start(&setup);
         let servers = mcp.servers();
         let Opened { client, workspace, info, replay, recorder } =
@@ -62,8 +63,14 @@ impl Thread {
         tools.mcp = mcp;
         let history = History::new(client, replay.entries, Arc::clone(&link));
         let (shared_link, shared_workspace) = (Arc::clone(&link), Arc::clone(&workspace));
-        let worker =
-            Worker { history, tools, link: shared_link, workspace: shared_workspace, choices };
+        let worker = Worker {
+            history,
+            tools,
+            link: shared_link,
+            workspace: shared_workspace,
+            choices,
+            instructions,
+        };
         let worker = tokio::spawn(worker.serve(next_order));
         Ok((Self { control: Control { orders, link }, workspace, servers, worker }, events))
     }
@@ -71,6 +78,21 @@ impl Thread {
     /// The model, and what the sandbox enforces, as they are now.
     pub fn info(&self) -> ThreadInfo {
         self.control.link.info()
+    }
+
+    /// The turn that is running, or else the last one.
+    pub fn turn(&self) -> TurnId {
+        self.control.link.turn()
+    }
+
+    /// As `Request::Change`, for a caller that must know the result before it starts a turn.
+    pub async fn change(&self, choices: Choices) -> Result<(), String> {
+        if !self.control.link.is_idle() {
+            return Err(Rejected::Busy.to_string());
+        }
+        let (reply, replied) = oneshot::channel();
+        _ = self.control.orders.send(Order::Change(choices.into(), Some(reply))).await;
+        replied.await.unwrap_or_else(|_| Err(Rejected::Ended.to_string()))
     }
 
     /// Never waits. Returns the turn that the request began, or else the current or last one.
@@ -94,7 +116,7 @@ impl Thread {
             Request::Steer(input) => check(&input).and_then(|()| link.steer(input))?,
             Request::Interrupt => link.interrupt(),
             Request::Answer { approval, decision } => link.answer(approval, decision)?,
-            Request::Change(choices) => room()?.send(Order::Change(choices)),
+            Request::Change(choices) => room()?.send(Order::Change(choices, None)),
         }
         Ok(link.turn())
     }

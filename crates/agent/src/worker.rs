@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pinfold_model::{Entry, Preamble, ToolCall};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::Receiver;
+use tokio::sync::oneshot;
 
 use crate::history::History;
 use crate::link::Link;
@@ -18,7 +19,8 @@ const USERS_COMMAND_WAIT_MS: u32 = 3_600_000;
 
 pub(crate) enum Order {
     Turn(TurnId, Job),
-    Change(Box<Choices>),
+    /// With nobody waiting for the result, a failure is a notice.
+    Change(Box<Choices>, Option<oneshot::Sender<Result<(), String>>>),
 }
 
 pub(crate) struct Worker {
@@ -27,6 +29,8 @@ pub(crate) struct Worker {
     pub link: Arc<Link>,
     pub workspace: Arc<Workspace>,
     pub choices: Choices,
+    /// The front end's addition to the system prompt.
+    pub instructions: String,
 }
 
 impl Worker {
@@ -36,11 +40,13 @@ impl Worker {
         while let Some(order) = orders.recv().await {
             match order {
                 Order::Turn(id, job) => self.take_turn(id, job).await,
-                Order::Change(choices) => {
-                    if let Err(error) = self.change(*choices).await {
+                Order::Change(choices, reply) => match (self.change(*choices).await, reply) {
+                    (result, Some(reply)) => _ = reply.send(result.map_err(|it| it.to_string())),
+                    (Err(error), None) => {
                         self.link.emit(Event::Notice(format!("Nothing changed: {error}"))).await;
                     }
-                }
+                    (Ok(()), None) => {}
+                },
             }
         }
         self.link.recorder.close();
@@ -75,7 +81,8 @@ impl Worker {
     pub fn preamble(&self, output_schema: Option<Value>) -> Preamble {
         Preamble {
             instructions: prompt::instructions(&self.workspace.place())
-                + &self.workspace.context.text,
+                + &self.workspace.context.text
+                + &self.instructions,
             tools: self.tools.offered().into_iter().chain(self.tools.mcp.offered()).collect(),
             cache_key: self.link.info().id,
             web_search: self.choices.settings.model.web_search,
@@ -101,6 +108,10 @@ impl Worker {
     }
 
     async fn change(&mut self, choices: Choices) -> Result<(), StartError> {
+        if choices.settings.workspace != self.choices.settings.workspace {
+            let why = "a running thread keeps its folder; fork it, or start one there";
+            return Err(StartError::Usage(why.to_owned()));
+        }
         let client = choices.client()?;
         let Choices { provider, model, settings } = &choices;
         // A change of model alone keeps the grants that the user has given since.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// Where to work, which profile and model to use, and what to grant on top.
-#[derive(clap::Args, Clone, Debug, Default)]
+#[derive(clap::Args, Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
     /// Use a built-in profile: read-only, workspace-write or danger-full-access
     #[arg(short, long, value_name = "MODE")]

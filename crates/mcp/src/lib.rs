@@ -4,7 +4,6 @@
 //! every provider takes. [`serve`] is the other end: it offers a [`Toolbox`] on stdio.
 
 mod client;
-mod rpc;
 mod serve;
 mod servers;
 mod tool;
@@ -13,6 +12,9 @@ pub use client::{CONFINED_ARGUMENT, Confinement, Host, TETHER_ARGUMENT, public_u
 pub use serve::{Toolbox, serve};
 pub use servers::{Servers, State, Status};
 pub use tool::{Output, Tool};
+
+/// The revisions that begin with `initialize`, the newest first.
+const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 /// Locks a mutex whose holders leave its data whole even if they panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -4,17 +4,16 @@
 //! does not read its answers is soon not read from either.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
 use std::pin::pin;
-use std::thread;
 
+use pinfold_rpc::{self as rpc, Error, Incoming, MAX_MESSAGE_BYTES, Message, Outgoing};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
-use crate::rpc::{self, Error, Line, MAX_MESSAGE_BYTES, MAX_MESSAGE_MIB, Malformed, Message};
+use crate::VERSIONS;
 
 const MAX_WAITING_CALLS: usize = 256;
-const MAX_UNSENT_ANSWERS: usize = 8;
 
 /// The tools on offer.
 pub trait Toolbox {
@@ -40,7 +39,7 @@ struct Call {
 
 struct Session<'a, T> {
     toolbox: &'a T,
-    answers: mpsc::Sender<Vec<u8>>,
+    outgoing: Outgoing,
     waiting: VecDeque<Call>,
     /// The call under way, which dropping the sender stops.
     running: Option<(Value, oneshot::Sender<()>)>,
@@ -48,28 +47,18 @@ struct Session<'a, T> {
 
 /// Returns when the client has gone, and the call under way has stopped.
 pub async fn serve(toolbox: &impl Toolbox) -> io::Result<()> {
-    let (sender, mut lines) = mpsc::channel(1);
-    thread::Builder::new().spawn(move || {
-        let mut lines = rpc::lines(io::stdin().lock(), MAX_MESSAGE_BYTES);
-        _ = lines.try_for_each(|line| sender.blocking_send(line));
-    })?;
-    let (answers, mut unsent) = mpsc::channel::<Vec<u8>>(MAX_UNSENT_ANSWERS);
-    let (writing, written) = oneshot::channel::<()>();
-    thread::Builder::new().spawn(move || {
-        while unsent.blocking_recv().is_some_and(|line| io::stdout().write_all(&line).is_ok()) {}
-        drop(writing);
-    })?;
-    Session { toolbox, answers, waiting: VecDeque::new(), running: None }.run(&mut lines).await;
-    _ = tokio::time::timeout(std::time::Duration::from_secs(1), written).await;
+    let (mut incoming, outgoing) = rpc::stdio()?;
+    Session { toolbox, outgoing, waiting: VecDeque::new(), running: None }.run(&mut incoming).await;
+    incoming.close().await;
     Ok(())
 }
 
 impl<T: Toolbox> Session<'_, T> {
-    async fn run(mut self, lines: &mut mpsc::Receiver<Line>) {
+    async fn run(mut self, incoming: &mut Incoming) {
         loop {
             let Some(Call { id, name, arguments }) = self.waiting.pop_front() else {
-                match next_line(lines, &self.answers).await {
-                    Some(line) => self.take(line).await,
+                match incoming.next().await {
+                    Some(message) => self.take(message).await,
                     None => return,
                 }
                 continue;
@@ -81,8 +70,8 @@ impl<T: Toolbox> Session<'_, T> {
                 tokio::select! {
                     biased;
                     result = &mut call => break result,
-                    line = next_line(lines, &self.answers) => match line {
-                        Some(line) => self.take(line).await,
+                    message = incoming.next() => match message {
+                        Some(message) => self.take(message).await,
                         None => {
                             self.running = None;
                             return drop(call.await);
@@ -94,47 +83,37 @@ impl<T: Toolbox> Session<'_, T> {
             if let Some((id, _)) = self.running.take() {
                 let (Ok(text) | Err(text)) = &result;
                 let content = json!([{ "type": "text", "text": text }]);
-                self.answer(id, Ok(json!({ "content": content, "isError": result.is_err() })))
+                self.outgoing
+                    .answer(id, Ok(json!({ "content": content, "isError": result.is_err() })))
                     .await;
             }
         }
     }
 
-    async fn take(&mut self, line: Line) {
-        let message = match line {
-            Line::Whole(line) if line.trim_ascii().is_empty() => return,
-            Line::Whole(line) => Message::parse(&line),
-            Line::StillTooLong => return,
-            Line::TooLong => {
-                let problem =
-                    format!("the message is over {MAX_MESSAGE_MIB} MiB; send less at once");
-                Err(Malformed { id: Value::Null, error: Error::new(rpc::INVALID_REQUEST, problem) })
-            }
-        };
+    async fn take(&mut self, message: Message) {
         match message {
-            Err(Malformed { id, error }) => self.answer(id, Err(error)).await,
-            Ok(Message::Request { id, method, params }) if method == "tools/call" => {
+            Message::Request { id, method, params } if method == "tools/call" => {
                 if let Err(error) = self.enqueue(id.clone(), &params) {
-                    self.answer(id, Err(error)).await;
+                    self.outgoing.answer(id, Err(error)).await;
                 }
             }
-            Ok(Message::Request { id, method, params }) => {
-                self.answer(id, self.reply(&method, &params)).await;
+            Message::Request { id, method, params } => {
+                self.outgoing.answer(id, self.reply(&method, &params)).await;
             }
-            Ok(Message::Notification { method, params }) if method == "notifications/cancelled" => {
+            Message::Notification { method, params } if method == "notifications/cancelled" => {
                 self.waiting.retain(|call| call.id != params["requestId"]);
                 self.running.take_if(|(id, _)| *id == params["requestId"]);
             }
-            Ok(Message::Notification { .. } | Message::Response { .. }) => {}
+            Message::Notification { .. } | Message::Response { .. } => {}
         }
     }
 
     fn reply(&self, method: &str, params: &Value) -> Result<Value, Error> {
         match method {
             "initialize" => {
-                let asked = rpc::VERSIONS.into_iter().find(|it| params["protocolVersion"] == *it);
+                let asked = VERSIONS.into_iter().find(|it| params["protocolVersion"] == *it);
                 Ok(json!({
-                    "protocolVersion": asked.unwrap_or(rpc::VERSIONS[0]),
+                    "protocolVersion": asked.unwrap_or(VERSIONS[0]),
                     "capabilities": { "tools": {} },
                     "serverInfo": rpc::identity(),
                     "instructions": self.toolbox.instructions(),
@@ -169,21 +148,5 @@ impl<T: Toolbox> Session<'_, T> {
         let arguments = params.get("arguments").map_or("{}".to_owned(), Value::to_string);
         self.waiting.push_back(Call { id, name, arguments });
         Ok(())
-    }
-
-    async fn answer(&self, id: Value, result: Result<Value, Error>) {
-        // A client that has gone is noticed by `next_line`.
-        _ = self.answers.send(Message::Response { id, result }.to_line()).await;
-    }
-}
-
-/// `None` once either direction has closed.
-async fn next_line(
-    lines: &mut mpsc::Receiver<Line>,
-    answers: &mpsc::Sender<Vec<u8>>,
-) -> Option<Line> {
-    tokio::select! {
-        line = lines.recv() => line,
-        () = answers.closed() => None,
     }
 }

@@ -7,6 +7,7 @@ mod change;
 mod disk;
 mod edit;
 mod error;
+mod intent;
 mod parse;
 mod plan;
 
@@ -17,6 +18,8 @@ use pinfold_paths::PathUri;
 pub use change::{ChangeKind, FileChange, summary};
 pub use disk::write_whole;
 pub use error::{Action, Error};
+pub use intent::{Edit, intended_changes, intended_edits};
+pub use parse::Sign;
 
 /// The longest patch text.
 pub const MAX_PATCH_BYTES: usize = 16 << 20;
@@ -32,18 +35,4 @@ pub fn apply(patch: &str, folder: &Path) -> Result<Vec<FileChange>, Error> {
     let (plan, changes) = plan::plan(&sections, &base)?;
     disk::commit(&plan)?;
     Ok(changes)
-}
-
-/// What each section of a patch means to do, by the names that it gives. No file is looked at.
-pub fn intended_changes(patch: &str, folder: &PathUri) -> Result<Vec<FileChange>, Error> {
-    let change = |section: &parse::Section| {
-        let (kind, move_to) = match section.body {
-            parse::Body::Add(_) => (ChangeKind::Add, None),
-            parse::Body::Delete => (ChangeKind::Delete, None),
-            parse::Body::Update { move_to, .. } => (ChangeKind::Update, move_to),
-        };
-        let path = |name| plan::resolve(folder, name).map(|(path, _)| path);
-        Ok(FileChange { path: path(section.path)?, kind, moved_to: move_to.map(path).transpose()? })
-    };
-    parse::parse(patch)?.iter().map(change).collect()
 }

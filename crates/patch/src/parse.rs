@@ -57,8 +57,8 @@ pub(crate) struct Hunk<'a> {
     pub at_end_of_file: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Sign {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
     Keep,
     Remove,
     Add,

@@ -9,6 +9,7 @@ mod mcp;
 mod report;
 mod rules;
 mod sandbox;
+mod servers;
 #[cfg(static_glibc)]
 mod static_glibc;
 mod threads;
@@ -32,6 +33,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    AppServer(Box<servers::AppServer>),
     /// Show what the last turn changed in this folder, as a unified diff
     Diff(Box<executor::Target>),
     Doctor(Box<doctor::Args>),
@@ -76,6 +78,7 @@ fn main() -> ExitCode {
         // Apart from the rest, so that it starts without building the other commands' parsers.
         Some("sandbox") => sandbox::main(args.split_off(2)),
         _ => match Cli::parse_from(args).command {
+            Command::AppServer(args) => servers::app_server(&args),
             Command::Diff(target) => undo::diff(&target),
             Command::Doctor(args) => doctor::run(&args),
             Command::Exec(args) => exec::run(*args),

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn list(args: &Args) -> Result<(), Box<dyn Error>> {
-    let here = Place::new(None, &pinfold_config::working_folder(args.cd.as_deref())?);
+    let here = [Place::new(None, &pinfold_config::working_folder(args.cd.as_deref())?)];
     let store = Store::new(pinfold_policy::pinfold_home().as_deref())?;
     let threads = store.list((!args.all).then_some(&here))?;
     let count = threads.len();

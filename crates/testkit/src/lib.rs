@@ -3,6 +3,7 @@
 #[cfg(unix)]
 pub mod clients;
 pub mod model;
+pub mod rpc;
 mod run;
 mod skip;
 #[cfg(target_os = "linux")]

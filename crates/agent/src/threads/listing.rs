@@ -6,11 +6,12 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use pinfold_config::Provider;
 use pinfold_paths::PathUri;
 
 use super::record::{self, Record};
 use super::{EXTENSION, Error, Place, Store, canonical_id, entries};
-use crate::Detail;
+use crate::{Detail, ThreadInfo};
 
 /// The first prompt is looked for this far into a file.
 const MAX_OPENING_BYTES: u64 = 1 << 20;
@@ -34,6 +35,13 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// For a thread that has no file yet.
+    pub fn of_new(info: &ThreadInfo, provider: &Provider) -> Self {
+        let (id, model, provider) = (info.id.clone(), info.model.clone(), provider.id.clone());
+        let (folder, now) = (Some(info.place.workspace.clone()), record::now());
+        Self { id, created: now, updated: now, folder, model, provider, ..Self::default() }
+    }
+
     /// How long ago it last changed, such as `3 hours ago`.
     pub fn age(&self) -> String {
         let seconds = record::now().saturating_sub(self.updated);
@@ -46,14 +54,14 @@ impl Summary {
 }
 
 impl Store {
-    /// The threads of one place or of all, by their last change. Each is read only when it is
+    /// The threads of some places or of all, by their last change. Each is read only when it is
     /// reached, so use `skip` and `take`.
     pub fn list(
         &self,
-        place: Option<&Place>,
+        places: Option<&[Place]>,
     ) -> Result<impl ExactSizeIterator<Item = Summary> + Send + use<>, Error> {
         let mut files = Vec::new();
-        for place in place.map_or_else(|| self.places(), |place| Ok(vec![place.clone()]))? {
+        for place in places.map_or_else(|| self.places(), |places| Ok(places.to_vec()))? {
             files.extend(entries(&self.folder.join(&place.0))?.filter_map(|entry| {
                 let path = entry.path();
                 id_of(&path)?;
@@ -68,7 +76,10 @@ impl Store {
 
     /// The id of the thread that changed last, in one place or in all.
     pub fn last(&self, place: Option<&Place>) -> Result<String, Error> {
-        self.list(place)?.next().map(|thread| thread.id).ok_or(Error::NoneHere)
+        self.list(place.map(std::slice::from_ref))?
+            .next()
+            .map(|thread| thread.id)
+            .ok_or(Error::NoneHere)
     }
 
     pub fn summary(&self, id: &str) -> Result<Summary, Error> {

@@ -182,7 +182,7 @@ fn a_listing_is_by_last_change_and_by_place() {
             .unwrap();
     }
     let previews = |place| Vec::from_iter(fixture.store.list(place).unwrap().map(|it| it.preview));
-    assert_eq!(previews(Some(&fixture.place)), ["a b", "d", "c"]);
+    assert_eq!(previews(Some(std::slice::from_ref(&fixture.place))), ["a b", "d", "c"]);
     assert_eq!(previews(None), ["a b", "d", "c"]);
     let far = Place::new(Some("ssh box pinfold exec-server"), Path::new("/w"));
     assert!(matches!(fixture.store.last(Some(&far)), Err(Error::NoneHere)));

@@ -182,6 +182,7 @@ impl Fixture {
             origin: Origin::New,
             ephemeral: true,
             live_output: true,
+            instructions: Vec::new(),
             mcp_servers: Vec::new(),
         };
         adjust(&mut setup);

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 
 use super::{Fault, react};
 use crate::lock;
-use crate::rpc::{MAX_MESSAGE_BYTES, Message};
+use pinfold_rpc::{MAX_MESSAGE_BYTES, Message};
 
 const SESSION: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";

@@ -18,7 +18,8 @@ use self::http::Http;
 pub use self::http::public_url;
 pub use self::launch::{CONFINED_ARGUMENT, Confinement, Host, TETHER_ARGUMENT};
 use self::stdio::Stdio;
-use crate::rpc::{self, MAX_MESSAGE_BYTES, MAX_MESSAGE_MIB, Message, VERSIONS};
+use crate::VERSIONS;
+use pinfold_rpc::{self as rpc, MAX_MESSAGE_BYTES, MAX_MESSAGE_MIB, Message};
 
 const MAX_TOOLS: usize = 1000;
 /// How long a server gets to take a message whose answer does not matter.

@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::Fault;
-use crate::rpc;
+use pinfold_rpc as rpc;
 
 const VERSION: &str = "2026-07-28";
 

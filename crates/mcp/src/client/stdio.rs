@@ -14,7 +14,7 @@ use tokio::sync::{Notify, oneshot, watch};
 
 use super::{COURTESY, Fault, react};
 use crate::lock;
-use crate::rpc::{self, Line, MAX_MESSAGE_BYTES, Message};
+use pinfold_rpc::{self as rpc, Line, MAX_MESSAGE_BYTES, Message};
 
 const STDERR_BYTES: usize = 4096;
 const STDERR_LINES: usize = 12;

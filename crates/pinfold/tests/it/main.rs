@@ -1,5 +1,7 @@
 //! Tests of the real binary.
 
+#[cfg(target_os = "linux")]
+mod app_server;
 #[cfg(unix)]
 mod apply_patch;
 #[cfg(unix)]

@@ -2,30 +2,28 @@
 
 use std::io::{BufRead, Read};
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-/// The revisions that begin with `initialize`, the newest first.
-pub(crate) const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-
 /// Room for the largest image that a provider takes, in Base64.
-pub(crate) const MAX_MESSAGE_MIB: usize = 16;
-pub(crate) const MAX_MESSAGE_BYTES: usize = MAX_MESSAGE_MIB << 20;
+pub const MAX_MESSAGE_MIB: usize = 16;
+pub const MAX_MESSAGE_BYTES: usize = MAX_MESSAGE_MIB << 20;
 
-pub(crate) const PARSE_ERROR: i64 = -32700;
-pub(crate) const INVALID_REQUEST: i64 = -32600;
-pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
-pub(crate) const INVALID_PARAMS: i64 = -32602;
-pub(crate) const BUSY: i64 = -32000;
+pub const PARSE_ERROR: i64 = -32700;
+pub const INVALID_REQUEST: i64 = -32600;
+pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
+pub const BUSY: i64 = -32000;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Message {
+pub enum Message {
     Request { id: Value, method: String, params: Value },
     Notification { method: String, params: Value },
     Response { id: Value, result: Result<Value, Error> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Error {
+pub struct Error {
     pub code: i64,
     pub message: String,
 }
@@ -40,9 +38,16 @@ impl Error {
     }
 }
 
+/// A request's parameters, or the error that names the wrong one. None are the same as `{}`.
+pub fn parameters<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
+    let params = if params.is_null() { json!({}) } else { params };
+    serde_path_to_error::deserialize(params)
+        .map_err(|cause| Error::new(INVALID_PARAMS, format!("{:.500}", cause.to_string())))
+}
+
 /// What is no message, with its id if one could be read.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Malformed {
+pub struct Malformed {
     pub id: Value,
     pub error: Error,
 }
@@ -99,12 +104,12 @@ impl Message {
 }
 
 /// How each end names itself to the other.
-pub(crate) fn identity() -> Value {
+pub fn identity() -> Value {
     json!({ "name": "pinfold", "version": env!("CARGO_PKG_VERSION") })
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Line {
+pub enum Line {
     Whole(Vec<u8>),
     /// A line has passed the limit, and is being skipped.
     TooLong,
@@ -113,7 +118,7 @@ pub(crate) enum Line {
 }
 
 /// The lines of `input`, until it ends or fails. None is held beyond `max_bytes`.
-pub(crate) fn lines(mut input: impl BufRead, max_bytes: usize) -> impl Iterator<Item = Line> {
+pub fn lines(mut input: impl BufRead, max_bytes: usize) -> impl Iterator<Item = Line> {
     let mut skipping = false;
     std::iter::from_fn(move || {
         loop {

@@ -1,0 +1,50 @@
+//! Questions, and what a client's answers open.
+
+use pinfold_testkit::model::Step;
+use serde_json::json;
+
+use super::{Scene, awaited};
+
+const COMMAND: &str = "item/commandExecution/requestApproval";
+
+#[test]
+fn an_accepted_grant_opens_that_path_and_any_other_answer_nothing() {
+    let touch = |name| awaited(&format!("touch ../notes/{name}"));
+    let patch = Step::patch("*** Add File: ../notes/patched\n+x");
+    let steps = [touch("once"), touch("no"), touch("odd"), patch, touch("kept"), touch("free")];
+    let mut scene = Scene::new(steps);
+    let thread = scene.thread(json!({}));
+    scene.say(&thread, "go");
+    for (method, decision) in [
+        (COMMAND, json!("accept")),
+        (COMMAND, json!("decline")),
+        (COMMAND, json!({ "surely": "accept" })),
+        ("item/fileChange/requestApproval", json!("accept")),
+        (COMMAND, json!("acceptForSession")),
+    ] {
+        let request = scene.client.next(method);
+        assert!(request["params"]["reason"].as_str().unwrap().contains("/notes"), "{request}");
+        let is_its_item =
+            |it: &&serde_json::Value| it["params"]["item"]["id"] == request["params"]["itemId"];
+        assert_eq!(scene.client.heard.iter().rfind(is_its_item).unwrap()["method"], "item/started");
+        scene.client.send(json!({ "id": request["id"], "result": { "decision": decision } }));
+        assert_eq!(
+            scene.client.next("serverRequest/resolved")["params"]["requestId"],
+            request["id"]
+        );
+    }
+    assert_eq!(scene.ending(), "completed");
+    assert_eq!(scene.world.host("ls ../notes | xargs"), "free kept once patched todo.txt\n");
+    scene.assert_valid();
+}
+
+#[test]
+fn cancel_denies_and_ends_the_turn() {
+    let mut scene = Scene::new([awaited("touch ../notes/new")]);
+    let thread = scene.thread(json!({}));
+    scene.say(&thread, "go");
+    let id = scene.client.next(COMMAND)["id"].take();
+    scene.client.send(json!({ "id": id, "result": { "decision": "cancel" } }));
+    assert_eq!(scene.ending(), "interrupted");
+    assert!(!scene.world.outside.join("new").exists());
+}
