@@ -1,15 +1,16 @@
-//! `cargo xtask real-model`: one turn against llama.cpp, with a model small enough for any machine.
+//! `cargo xtask real-model`: a turn in each format against llama.cpp, with a very small model.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use pinfold_testkit::World;
+use pinfold_testkit::model::Format;
 
 use crate::programs::{Binary, json_lines, on_path, succeed};
 
@@ -17,6 +18,8 @@ const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const ASSETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/real-model");
 /// One write that the sandbox allows, and one that it denies.
 const COMMAND: &str = "touch inside.txt ../outside.txt";
+/// From pinfold's own message, not the server's.
+const OVERFLOW: &str = "does not fit in the model's context";
 const LONGEST_START: Duration = Duration::from_secs(120);
 const LONGEST_TURN: &str = "300s";
 
@@ -36,16 +39,34 @@ pub fn run(args: &Args) -> Result<()> {
     let server =
         Server::start(&llama_server(&cache)?, &weights(&cache)?, &cache.join("server.log"))?;
 
-    let world = World::new(pinfold);
-    let url = format!("model_providers.llamacpp.base_url=http://127.0.0.1:{}/v1", server.port);
+    for format in Format::ALL {
+        let name = format.name();
+        let settings = [
+            "model_provider=llamacpp".to_owned(),
+            format!("model_providers.llamacpp.base_url=http://127.0.0.1:{}/v1", server.port),
+            format!("model_providers.llamacpp.wire_api={name}"),
+        ];
+        tool_turn(&World::new(&pinfold), &settings).context(name)?;
+        println!("{name}: the command wrote in the workspace, and was stopped outside it.");
+        overflow(&World::new(&pinfold), &settings).context(name)?;
+        println!("{name}: a prompt beyond the context was known for one.");
+    }
+    Ok(())
+}
+
+fn turn(world: &World, settings: &[String], prompt: &str) -> io::Result<Output> {
     let mut turn = world.command("timeout");
     turn.arg(LONGEST_TURN).arg(&world.program).args(["exec", "--json", "-s", "workspace-write"]);
-    turn.args(["-c", "model_provider=llamacpp", "-c", &url]).arg(format!("Run: {COMMAND}"));
+    turn.args(settings.iter().flat_map(|setting| ["-c", setting])).arg(prompt);
     let output = turn.output()?;
     io::stdout().write_all(&output.stdout)?;
     io::stderr().write_all(&output.stderr)?;
-    ensure!(output.status.success(), "the turn ended with {}", output.status);
+    Ok(output)
+}
 
+fn tool_turn(world: &World, settings: &[String]) -> Result<()> {
+    let output = turn(world, settings, &format!("Run: {COMMAND}"))?;
+    ensure!(output.status.success(), "the turn ended with {}", output.status);
     let events = json_lines(str::from_utf8(&output.stdout)?)?;
     let denied = events.iter().map(|event| &event["item"]).any(|item| {
         item["command"].as_str().is_some_and(|command| command.contains(COMMAND))
@@ -54,7 +75,15 @@ pub fn run(args: &Args) -> Result<()> {
     ensure!(denied, "the model did not call for `{COMMAND}`, or it reported no error");
     ensure!(world.workspace.join("inside.txt").exists(), "the write in the workspace failed");
     ensure!(!world.home.join("outside.txt").exists(), "the write outside was not stopped");
-    println!("The model's command ran: it wrote in the workspace, and was stopped outside it.");
+    let counted = events.last().and_then(|event| event["usage"]["input_tokens"].as_u64());
+    ensure!(counted.is_some_and(|tokens| tokens > 0), "the turn reported no usage");
+    Ok(())
+}
+
+fn overflow(world: &World, settings: &[String]) -> Result<()> {
+    let output = turn(world, settings, &"word ".repeat(10_000))?;
+    let is_known = String::from_utf8_lossy(&output.stderr).contains(OVERFLOW);
+    ensure!(!output.status.success() && is_known, "pinfold did not say `{OVERFLOW}`");
     Ok(())
 }
 

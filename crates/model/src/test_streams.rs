@@ -5,7 +5,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use crate::error::{Failure, Kind};
@@ -14,8 +13,7 @@ use crate::wire::{Decoded, Decoder, Response};
 use crate::{Content, ToolCall};
 
 pub fn seeded() -> ProptestConfig {
-    let (rng_seed, usual) = (RngSeed::Fixed(1), ProptestConfig::default());
-    ProptestConfig { rng_seed, failure_persistence: None, cases: 128, ..usual }
+    pinfold_testkit::seeded(128)
 }
 
 /// The previewed text, and how the stream ended.

@@ -5,6 +5,7 @@ mod doctor;
 mod exec;
 mod exec_server;
 mod executor;
+mod login;
 mod mcp;
 mod report;
 mod rules;
@@ -41,6 +42,8 @@ enum Command {
     ExecServer(exec_server::Args),
     /// Bring back the changes that the last undo reversed
     Redo(Box<executor::Target>),
+    Login(login::LoginArgs),
+    Logout(login::LogoutArgs),
     Mcp(Box<mcp::Args>),
     McpServer(Box<mcp::server::Args>),
     Review(Box<exec::review::Args>),
@@ -84,6 +87,8 @@ fn main() -> ExitCode {
             Command::Exec(args) => exec::run(*args),
             Command::ExecServer(args) => exec_server::run(args),
             Command::Redo(target) => undo::restore(&target, Direction::Redo),
+            Command::Login(args) => login::login(args),
+            Command::Logout(args) => login::logout(&args),
             Command::Mcp(args) => mcp::run(*args),
             Command::McpServer(args) => mcp::server::run(*args),
             Command::Review(args) => exec::review::run(*args),

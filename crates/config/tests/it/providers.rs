@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use pinfold_config::{Provider, Secret, Vendor, WireApi};
+use pinfold_config::{ModelSettings, Provider, Secret, Vendor, WireApi};
 
 use crate::{Scene, assert_mentions};
 
@@ -110,4 +110,56 @@ fn a_custom_provider_takes_every_key() {
     let built_in = ["CODEX", "OPENAI", "ANTHROPIC", "OPENROUTER", "GEMINI"];
     assert_eq!(withheld[..5], built_in.map(|name| format!("{name}_API_KEY")));
     assert_eq!(withheld[5..], ["P_LOGIN", "P_ORG", "P_UNSET"]);
+}
+
+#[test]
+fn each_hosted_provider_is_found_by_its_key() {
+    for (variable, wire_api, vendor) in [
+        ("ANTHROPIC_API_KEY", WireApi::Messages, Vendor::Anthropic),
+        ("OPENROUTER_API_KEY", WireApi::Chat, Vendor::OpenRouter),
+        ("GEMINI_API_KEY", WireApi::Chat, Vendor::Gemini),
+    ] {
+        let (provider, _) = choose("", &[], &[(variable, "k")]).unwrap();
+        assert_eq!((provider.wire_api, provider.vendor), (wire_api, vendor));
+        assert_eq!(provider.web_search, vendor != Vendor::Gemini);
+    }
+    for url in ["http://a.test", "http://a.test/v1/"] {
+        let set = [("ANTHROPIC_API_KEY", "k"), ("ANTHROPIC_BASE_URL", url)];
+        let (provider, _) = choose("", &[], &set).unwrap();
+        assert_eq!((&*provider.base_url, provider.vendor), ("http://a.test/v1", Vendor::Other));
+    }
+    assert!(Scene::new().load(&[]).model.provider_with(|_| None).unwrap_err().is_no_provider());
+}
+
+#[test]
+fn a_stored_key_yields_to_a_variable_and_does_not_follow_a_moved_address() {
+    let scene = Scene::with_user("cli_auth_credentials_store = 'file'");
+    let settings = scene.load(&[]);
+    pinfold_config::login::store(settings.home.as_ref().unwrap(), "gemini", "stored").unwrap();
+    let key = |model: &ModelSettings, set: Option<&str>| {
+        let variables = |name: &str| set.filter(|_| name == "GEMINI_API_KEY").map(str::to_owned);
+        model.provider_with(variables).unwrap().0.api_key
+    };
+    assert_eq!(key(&settings.model, None), Some(Secret::new("stored")));
+    assert_eq!(key(&settings.model, Some("set")), Some(Secret::new("set")));
+    let moved = scene.load(&["-c", "model_providers.gemini.base_url=http://a.test/v1"]);
+    assert_eq!(key(&moved.model, None), None);
+}
+
+#[test]
+fn web_search_has_each_of_its_spellings() {
+    for (config, search, live) in [
+        ("", false, true),
+        ("web_search = 'live'", true, true),
+        ("web_search = 'cached'", true, false),
+        ("features.web_search_request = true", true, true),
+        ("features.web_search_cached = true", true, false),
+        ("tools.web_search = true", true, true),
+        ("web_search = 'disabled'\nfeatures.web_search_request = true", false, true),
+    ] {
+        let settings = Scene::with_user(config).load(&["--oss"]);
+        let (provider, _) = settings.model.provider_with(|_| None).unwrap();
+        assert_eq!((settings.model.web_search, provider.live_search), (search, live), "{config}");
+        assert_eq!(settings.warnings, [""; 0]);
+    }
 }

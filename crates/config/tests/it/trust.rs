@@ -141,3 +141,12 @@ fn the_store_is_private() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
 }
+
+#[test]
+fn an_untrusted_project_can_turn_web_search_off_but_not_on() {
+    let settings = Scene::new().project("features.web_search_request = true").load(&[]);
+    assert!(!settings.model.web_search);
+    assert_mentions(&settings.warnings.concat(), &["web search"]);
+    let scene = Scene::with_user("web_search = 'live'").project("web_search = 'disabled'");
+    assert!(!scene.load(&[]).model.web_search);
+}

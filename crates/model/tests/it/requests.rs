@@ -1,20 +1,11 @@
-//! What is sent.
+//! What is sent in the Responses format.
 
 use pinfold_config::{Provider, Secret, Vendor};
-use pinfold_model::{Content, Entry, Image, Reply, ToolResult};
+use pinfold_model::Image;
 use pinfold_testkit::model::{Model, Step};
 use serde_json::{Value, json};
 
-use crate::{KEY, ask, conversation, provider};
-
-fn results(reply: &Reply, image: Option<Image>) -> Entry {
-    let results = reply.parts.iter().filter_map(|part| {
-        let Content::Call(call) = &part.content else { return None };
-        let (call_id, freeform) = (call.id.clone(), call.freeform);
-        Some(ToolResult { call_id, freeform, text: "ok".into(), image: image.clone() })
-    });
-    Entry::Results(results.collect())
-}
+use crate::{KEY, ask, conversation, image, provider, results};
 
 /// Answers the calls of one reply, and returns the model with both requests in it.
 async fn exchange(step: Step, is_openai: bool, image: Option<Image>) -> Model {
@@ -88,7 +79,7 @@ async fn reasoning_goes_back_sealed_and_the_request_only_grows_at_its_end() {
 
 #[tokio::test]
 async fn only_openai_gets_freeform_tools_and_images_inside_results() {
-    let image = Some(Image::from_bytes(b"GIF89a\x01\0\x01\0\0\0".to_vec()).unwrap());
+    let image = Some(image());
     let url = "data:image/gif;base64,R0lGODlhAQABAAAA";
 
     let model = exchange(Step::freeform_call("edit", "not json"), true, image.clone()).await;

@@ -2,45 +2,47 @@
 
 use std::time::Duration;
 
-use pinfold_testkit::model::{KEY_VARIABLE, Model, Step};
+use pinfold_testkit::model::{Format, KEY_VARIABLE, Model, Request, Step};
 use pinfold_testkit::{CANARY, Finish};
 use serde_json::{Value, json};
 
 use super::{Scene, assert_mentions, assert_stopped, awaited, completed, events};
 
+/// The scripted model refuses an invalid history in each of them.
+fn in_every_format(steps: impl Fn() -> Vec<Step>, check: impl Fn(&Scene)) {
+    for format in Format::ALL {
+        let scene = Scene { model: Model::start(steps()).speaking(format), ..Scene::new([]) };
+        scene.turn();
+        check(&scene);
+    }
+}
+
 #[test]
 fn a_call_that_arrives_in_pieces_runs_once() {
-    let scene = Scene::new([awaited("echo x >> count; echo 'long enough for several events'")]);
-    scene.turn();
-    assert_eq!(scene.world.host("cat count"), "x\n");
+    let steps = || vec![awaited("echo x >> count; echo 'long enough for several events'")];
+    in_every_format(steps, |scene| assert_eq!(scene.world.host("cat count"), "x\n"));
 }
 
 #[test]
 fn an_endpoint_that_takes_only_function_tools_can_edit() {
-    let scene = Scene::new([Step::with(|request| {
-        if request.list("tools").iter().any(|tool| tool["type"] != "function") {
-            return Step::status(400);
+    let strict = |request: &Request| {
+        let is_function = |tool: &Value| tool.get("type").is_none_or(|kind| kind == "function");
+        match request.list("tools").iter().all(is_function) {
+            true => Step::patch("*** Add File: b\n+new"),
+            false => Step::status(400),
         }
-        Step::patch("*** Add File: b\n+new")
-    })]);
-    scene.turn();
-    assert_eq!(scene.world.host("cat b"), "new\n");
+    };
+    let steps = || vec![Step::with(strict)];
+    in_every_format(steps, |scene| assert_eq!(scene.world.host("cat b"), "new\n"));
 }
 
 #[test]
 fn broken_arguments_do_not_poison_the_thread() {
-    let strict = Step::with(|request| {
-        let is_broken = |text: &str| serde_json::from_str::<Value>(text).is_err();
-        let input = request.list("input");
-        if input.iter().filter_map(|item| item["arguments"].as_str()).any(is_broken) {
-            return Step::status(400);
-        }
-        awaited("echo on")
+    let steps = || vec![Step::call("view_image", r#"{"path": "a"#), awaited("echo on")];
+    in_every_format(steps, |scene| {
+        scene.assert_result(0, &["not a valid JSON object"]);
+        scene.assert_result(1, &["Output:\non\n"]);
     });
-    let scene = Scene::new([Step::call("view_image", r#"{"path": "a"#), strict]);
-    scene.turn();
-    scene.assert_result(0, &["not a valid JSON object"]);
-    scene.assert_result(1, &["Output:\non\n"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod commands;
 mod context;
 mod endpoints;
 mod guides;
+mod login;
 mod mcp;
 mod output;
 mod remote;
