@@ -38,6 +38,9 @@ pub(crate) fn settings(
     let granted = std::mem::take(&mut profile.environment.granted);
     profile.environment = config.environment.into_filter();
     profile.environment.granted = granted;
+    profile.environment.snapshot = entry != Entry::Sandbox
+        && config.shell_snapshot.unwrap_or(true)
+        && config.allow_login_shell.unwrap_or(true);
     profile.environment.provider_keys = config.model.key_variables();
     profile.environment.provider_keys.extend(config.mcp.key_variables());
     add_flags(&mut profile, &mut hosts, flags)?;

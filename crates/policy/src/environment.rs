@@ -33,6 +33,31 @@ impl EnvironmentFilter {
     pub fn apply(&self, site: &Site) -> Vec<(OsString, OsString)> {
         filter(self, site, Vec::new()).variables
     }
+
+    /// Whether a variable is left out as a secret.
+    pub fn withholds(&self, name: &str, value: &str) -> bool {
+        !self.ignore_default_excludes
+            && is_secret(name.as_ref(), value.as_ref(), &self.provider_keys)
+    }
+
+    /// Whether a command would get this variable if pinfold had been started with it.
+    pub fn inherits(&self, name: &str, value: &str) -> bool {
+        let is_among = |patterns: &[String]| matches_any(patterns, name.as_ref());
+        self.inherit.covers(name.as_ref())
+            && !self.withholds(name, value)
+            && !is_among(&self.exclude)
+            && (self.include_only.is_empty() || is_among(&self.include_only))
+    }
+}
+
+impl Inherit {
+    fn covers(self, name: &OsStr) -> bool {
+        match self {
+            Self::All => true,
+            Self::Core => matches_any(CORE, name),
+            Self::None => false,
+        }
+    }
 }
 
 /// `redirects` point tools at the private cache. They stand in for inherited variables.
@@ -44,12 +69,7 @@ pub(crate) fn filter(
     let mut withheld = Vec::new();
     let mut variables = Vec::new();
     for (name, value) in &site.variables {
-        let inherited = match filter.inherit {
-            Inherit::All => true,
-            Inherit::Core => matches_any(CORE, name),
-            Inherit::None => false,
-        };
-        if !inherited {
+        if !filter.inherit.covers(name) {
             continue;
         }
         if !filter.ignore_default_excludes && is_secret(name, value, &filter.provider_keys) {

@@ -203,6 +203,8 @@ pub struct EnvironmentFilter {
     pub granted: BTreeMap<String, Option<String>>,
     /// Whether the agent's shell runs its profile.
     pub use_profile: bool,
+    /// Whether, failing that, it starts from a snapshot of what its profile sets up.
+    pub snapshot: bool,
 }
 
 /// The variables that the filter starts from.

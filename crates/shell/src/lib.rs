@@ -7,12 +7,14 @@ mod arguments;
 mod cmd;
 mod detect;
 mod powershell;
+mod snapshot;
 
 use pinfold_paths::{Convention, PathUri};
 use serde::{Deserialize, Serialize};
 
 pub use arguments::{Invocation, LAUNCH_PATH};
 pub use detect::detect;
+pub use snapshot::Snapshot;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shell {

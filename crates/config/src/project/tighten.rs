@@ -163,6 +163,7 @@ impl LeftOut {
             include_only,
             granted,
             use_profile,
+            snapshot,
         } = wanted;
         if own.inherit == Inherit::All || inherit == Inherit::None {
             own.inherit = inherit;
@@ -171,6 +172,7 @@ impl LeftOut {
         let keeps_secrets = &mut own.ignore_default_excludes;
         self.both(keeps_secrets, ignore_default_excludes, "`ignore_default_excludes`");
         self.both(&mut own.use_profile, use_profile, "`use_profile`");
+        self.both(&mut own.snapshot, snapshot, "shell snapshots");
         add_missing(&mut own.provider_keys, provider_keys);
         add_missing(&mut own.exclude, exclude);
 

@@ -74,6 +74,7 @@ pub(super) fn features(config: &mut Config, field: Field<'_>) -> Result<(), Erro
             "network_proxy" if !off => {
                 feature.refuse("list the hosts under `permissions.NAME.network.domains`")?;
             }
+            "shell_snapshot" => config.shell_snapshot = Some(switch.flag()?),
             "shell_tool" if off => feature.refuse("remove it, and use `:read-only`")?,
             "web_search" | "web_search_request" => config.model.search.live = switch.flag()?,
             "web_search_cached" => config.model.search.cached = switch.flag()?,

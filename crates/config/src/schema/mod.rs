@@ -29,6 +29,7 @@ pub(crate) struct Config {
     pub environment: Environment,
     pub approval_policy: Option<ApprovalPolicy>,
     pub allow_login_shell: Option<bool>,
+    pub shell_snapshot: Option<bool>,
     pub backend: Option<String>,
     pub windows: WindowsSettings,
     pub model: ModelSettings,

@@ -25,11 +25,10 @@ impl Commands {
     /// Spawns before it returns, so that a `Cancel` right behind finds the command, and so that
     /// the command's parent is the thread that lasts as long as the helper.
     pub(super) fn run(&mut self, session: SessionId, job: Job, wait: Wait, live: bool) -> Answer {
-        let started =
-            job.shell.invocation(&job.line, job.login, &job.folder).and_then(|invocation| {
-                let process = launch(&job, invocation).and_then(|launch| Process::spawn(&launch));
-                process.map_err(|cause| why_not_started(&job, &cause))
-            });
+        let started = invocation(&job).and_then(|invocation| {
+            let process = launch(&job, invocation).and_then(|launch| Process::spawn(&launch));
+            process.map_err(|cause| why_not_started(&job, &cause))
+        });
         match started {
             Ok(process) => {
                 lock(&self.0).insert(session, process);
@@ -103,20 +102,45 @@ impl Commands {
     }
 }
 
+fn invocation(
+    Job { shell, line, folder, login, interactive, snapshot, .. }: &Job,
+) -> Result<Invocation, String> {
+    let mut invocation = match snapshot {
+        Some(snapshot) => snapshot.invocation(shell, line, folder)?,
+        None => shell.invocation(line, *login, folder)?,
+    };
+    invocation.arguments.splice(..0, interactive.then(|| "-i".to_owned()));
+    Ok(invocation)
+}
+
 fn launch(job: &Job, invocation: Invocation) -> io::Result<Launch> {
     let mut added: Vec<(OsString, OsString)> =
         job.variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
     added.extend(invocation.variables.iter().map(|(name, value)| (name.into(), value.into())));
+    let exports = || job.snapshot.iter().flat_map(|snapshot| &snapshot.exports);
     // With no `PATH` at all, the shell's own default is left to apply.
     if let Some(path) = env::var_os("PATH") {
         let aliases = job.aliases.as_ref().and_then(|folder| folder.to_native().ok());
-        let path = env::join_paths(env::split_paths(&path).chain(aliases)).unwrap_or(path);
+        let mut folders: Vec<_> = env::split_paths(&path).collect();
+        let profiles = exports().filter(|(name, _)| name == "PATH");
+        for folder in profiles.flat_map(|(_, path)| env::split_paths(path)) {
+            if folder.is_absolute() && !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
+        let path = env::join_paths(folders.into_iter().chain(aliases)).unwrap_or(path);
         added.extend(invocation.restores_path.then(|| (LAUNCH_PATH.into(), path.clone())));
         added.push(("PATH".into(), path));
     }
     let mut variables: Vec<_> = env::vars_os().collect();
     variables.retain(|(name, _)| added.iter().all(|(other, _)| other != name));
     variables.extend(added);
+    // What pinfold was started with, or has set, outranks the profile.
+    for (name, value) in exports() {
+        if variables.iter().all(|(other, _)| other != name.as_str()) {
+            variables.push((name.into(), value.into()));
+        }
+    }
     Ok(Launch {
         program: job.shell.program.to_native()?,
         arguments: invocation.arguments,

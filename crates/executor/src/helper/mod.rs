@@ -35,6 +35,10 @@ pub fn helper_main() -> ExitCode {
         Request::Cancel { session } => commands.cancel(session),
         Request::ForgetIfEnded { session } => whether(commands.forget_if_ended(session)),
         Request::AnyAlive => whether(pinfold_process::any_alive()),
+        Request::VariableNames => {
+            let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+            Answer::Now(Ok(Response::Names(names.collect())))
+        }
         Request::ReadFile { path, max_bytes } => {
             Answer::later(move || files::read(&path, max_bytes))
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pinfold_patch::FileChange;
 use pinfold_paths::PathUri;
 use pinfold_process::{Excerpt, Status};
-use pinfold_shell::Shell;
+use pinfold_shell::{Shell, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use crate::{Guides, SessionId, Wait};
@@ -44,6 +44,8 @@ pub(crate) enum Request {
     },
     /// Asks whether any command or background process is left.
     AnyAlive,
+    /// Asks for the names of the variables that every command gets.
+    VariableNames,
     ReadFile {
         path: PathUri,
         max_bytes: u64,
@@ -74,6 +76,11 @@ pub(crate) struct Job {
     pub(crate) shell: Shell,
     pub(crate) line: String,
     pub(crate) login: bool,
+    /// Whether a POSIX shell reads the start-up files of an interactive one.
+    #[serde(default)]
+    pub(crate) interactive: bool,
+    /// What the shell starts from, in place of its profile.
+    pub(crate) snapshot: Option<Snapshot>,
     pub(crate) folder: PathUri,
     pub(crate) tty: bool,
     pub(crate) time_limit: Option<Duration>,
@@ -91,6 +98,7 @@ pub(crate) enum Response {
     Whether(bool),
     /// In Base64.
     File(String),
+    Names(Vec<String>),
     Paths(Vec<String>),
     Guides(Guides),
     Patched(Vec<FileChange>),

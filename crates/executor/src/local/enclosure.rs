@@ -136,6 +136,13 @@ impl Enclosure {
         self.whether(&Request::AnyAlive).unwrap_or(false)
     }
 
+    pub(super) fn variable_names(&self) -> Result<Vec<String>> {
+        self.call(&Request::VariableNames, GRACE, |response| match response {
+            Response::Names(names) => Some(names),
+            _ => None,
+        })
+    }
+
     pub(super) fn read_file(&self, path: &PathUri, max_bytes: u64) -> Result<Vec<u8>> {
         let max_bytes = max_bytes.min(MAX_FILE_BYTES);
         self.call(&Request::ReadFile { path: path.clone(), max_bytes }, FILE_GRACE, |response| {

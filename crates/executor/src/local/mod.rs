@@ -8,6 +8,7 @@ mod inspection;
 mod network;
 mod pool;
 mod sessions;
+mod shell_snapshot;
 mod shells;
 mod turns;
 mod unenforced;
@@ -31,6 +32,7 @@ use self::enclosure::Enclosure;
 use self::network::ManagedNetwork;
 use self::pool::Pool;
 use self::sessions::Sessions;
+use self::shell_snapshot::ShellSnapshot;
 use crate::helper::protocol::{Job, Request};
 use crate::{
     Command, Description, Error, Executor, Guides, Held, HeldId, Inspection, Live, Progress,
@@ -45,6 +47,7 @@ const PLAIN_OUTPUT: [(&str, &str); 4] =
 pub struct LocalExecutor {
     site: Site,
     program: PathBuf,
+    shell_snapshot: ShellSnapshot,
     sessions: Sessions,
     snapshots: Mutex<turns::Snapshots>,
     /// Locked together, so that calls agree on which policy is the newest.
@@ -64,6 +67,7 @@ impl LocalExecutor {
         Self {
             site,
             program,
+            shell_snapshot: ShellSnapshot::default(),
             sessions: Sessions::default(),
             snapshots: Mutex::default(),
             network,
@@ -116,6 +120,7 @@ impl LocalExecutor {
 impl Executor for LocalExecutor {
     fn describe(&self, profile: &Profile) -> Result<Description> {
         let enclosure = self.enclosure(profile)?;
+        self.shell_snapshot.begin(&enclosure, &profile.environment, &self.site);
         let policy = enclosure.policy();
         Ok(Description {
             platform: self.site.platform,
@@ -151,10 +156,10 @@ impl Executor for LocalExecutor {
         let mut variables = plain_output(&profile.environment);
         variables.extend(self.network.cache_variables(profile, enclosure.policy()));
         let mut login = command.login.unwrap_or(profile.environment.use_profile);
-        let mut note = String::new();
+        let (mut note, mut wants_snapshot) = (String::new(), command.login.is_none());
         match self.enclosure_for_git(profile, enclosure.policy(), &shell, &command) {
             // The user's profile could load the workspace's code, as direnv does.
-            Some(Ok(granted)) => (enclosure, login) = (granted, false),
+            Some(Ok(granted)) => (enclosure, login, wants_snapshot) = (granted, false, false),
             Some(Err(withheld)) => note = format!("pinfold: {withheld}\n"),
             None => {}
         }
@@ -165,7 +170,12 @@ impl Executor for LocalExecutor {
         if enclosure.is_unenforced() {
             variables.extend(unenforced::variables());
         }
+        let is_interrupted = || self.sessions.now() != began;
+        let snapshot =
+            || self.shell_snapshot.get(&shell, &enclosure, &profile.environment, is_interrupted);
         let job = Job {
+            snapshot: wants_snapshot.then(snapshot).flatten(),
+            interactive: false,
             shell,
             line: command.line,
             login,
@@ -213,6 +223,7 @@ impl Executor for LocalExecutor {
     fn interrupt(&self) -> Result<()> {
         self.network.questions().interrupt();
         self.sessions.interrupt();
+        self.shell_snapshot.wake();
         Ok(())
     }
 

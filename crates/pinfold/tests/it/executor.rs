@@ -19,6 +19,8 @@ mod protocol;
 #[cfg(target_os = "linux")]
 mod sessions;
 #[cfg(target_os = "linux")]
+mod snapshots;
+#[cfg(target_os = "linux")]
 mod walls;
 #[cfg(target_os = "linux")]
 mod watching;

@@ -61,7 +61,8 @@ fn agrees(name: &'static str, flags: &[&str], driver: &str) {
         .output();
     let output = match output {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            return Prerequisite { name, installed_by_ci: name == "bash" }.missing();
+            return Prerequisite { name, installed_by_ci: ["bash", "zsh"].contains(&name) }
+                .missing();
         }
         output => String::from_utf8(output.unwrap().stdout).unwrap(),
     };

@@ -38,6 +38,7 @@ pub(super) fn admit(request: &Request, policy: &Policy) -> Result<()> {
         Request::Peek { .. }
         | Request::Cancel { .. }
         | Request::ForgetIfEnded { .. }
+        | Request::VariableNames
         | Request::AnyAlive => Ok(()),
     }
 }

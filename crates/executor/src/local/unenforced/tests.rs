@@ -64,6 +64,8 @@ impl Host {
 
     fn command(&self, line: &str, login: bool) -> Result<()> {
         let job = Job {
+            interactive: false,
+            snapshot: None,
             shell: Shell { program: self.folder().join("/bin/sh").unwrap() },
             line: line.to_owned(),
             login,
