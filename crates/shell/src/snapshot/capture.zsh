@@ -5,7 +5,8 @@
 \builtin emulate zsh
 \builtin printf '\0p%s' "${(j: :)${(@qq)fpath}}"
 for name in ${(k)functions}; do
-    \builtin printf '\0f%s ' "$name"
+    # The keyword keeps an alias of the same name from being expanded.
+    \builtin printf '\0f%s function ' "$name"
     \builtin typeset -f -- "$name"
 done
 \builtin printf '\0a'

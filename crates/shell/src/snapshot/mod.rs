@@ -13,6 +13,7 @@ const MARK: &str = "\0pinfold-snapshot\0";
 /// The script travels in these, since Linux takes 128 KiB in one argument or variable.
 const CARRIERS: [&str; 4] =
     ["PINFOLD_SNAPSHOT_1", "PINFOLD_SNAPSHOT_2", "PINFOLD_SNAPSHOT_3", "PINFOLD_SNAPSHOT_4"];
+const LINE: &str = "PINFOLD_LINE";
 const CARRIER_BYTES: usize = 120 << 10;
 
 /// The options that change what a line means. The rest are about typing, or would end or trace
@@ -23,6 +24,10 @@ const BASH_OPTIONS: &str =
 const ZSH_OPTIONS: &str = "braceccl bsdecho cshnullglob extendedglob globdots globstarshort \
     ksharrays kshglob magicequalsubst nocaseglob noclobber noequals nonomatch nullglob \
     numericglobsort pipefail rcquotes rematchpcre shwordsplit";
+
+/// Functions and aliases that systems define for a person at a prompt.
+const FOR_TYPING: &str =
+    "command_not_found_handle command_not_found_handler run-help which-command";
 
 /// Variables that describe the shell that was asked or a process that ended with it, or that would
 /// make each later shell read a file.
@@ -84,9 +89,11 @@ impl Snapshot {
             variables.push((name, piece.to_owned()));
             rest = more;
         }
-        // The second `eval` has the line parsed only once the aliases and options are there.
-        let (names, line) = (CARRIERS.join(" "), quoted(&format!(" {line}")));
-        let line = format!(r#"eval "unset {names}; ${}"; eval {line}"#, CARRIERS.join("$"));
+        variables.push((LINE, line.to_owned()));
+        // The second `eval` has the line parsed only once the aliases and options are there. All
+        // of this is on one line, so that errors give the command's own line numbers.
+        let (names, script) = (CARRIERS.join(" "), CARRIERS.join("$"));
+        let line = format!(r#"eval "unset {names}; ${script}"; eval "unset {LINE}; ${LINE}""#);
         Ok(Invocation { variables, ..shell.invocation(&line, false, folder)? })
     }
 }
@@ -139,15 +146,14 @@ fn alias(definition: &str) -> Option<String> {
             || word.starts_with('-') && !word.starts_with("--") && word.contains(['i', 'I'])
     };
     let asks = is_among(name, "cp ln mv rm") && value.split(' ').any(is_question);
-    let is_built_into_zsh = is_among(name, "run-help which-command");
-    let is_kept = !asks && !is_built_into_zsh && !name.starts_with(['-', '+']);
+    let is_kept = !asks && !is_among(name, FOR_TYPING) && !name.starts_with(['-', '+']);
     is_kept.then(|| format!("\\alias {}\n", quoted(definition)))
 }
 
 /// The functions' text. One whose name starts with `_` is kept only if another part names it:
 /// most are for completion, and they would be most of the script.
 fn reachable(functions: &BTreeMap<&str, &str>, aliases: &str) -> String {
-    let is_public = |name: &&str| !name.starts_with('_') && !name.starts_with("command_not_found");
+    let is_public = |name: &&str| !name.starts_with('_') && !is_among(name, FOR_TYPING);
     let mut kept: BTreeSet<_> = functions.keys().copied().filter(is_public).collect();
     let mut unread: Vec<_> = kept.iter().map(|name| functions[name]).chain([aliases]).collect();
     while let Some(text) = unread.pop() {

@@ -48,7 +48,7 @@ fn a_denial_is_explained_under_each_backend(target: &Target) {
             "echo demo/sandbox/a.txt: Permission denied; exit 1",
             "touch mine; chmod 0 mine; cat mine",
             "../notes/run",
-            "cat ../notes/none ~/.aws/credentials",
+            "cat ../notes/none ~/.kube/config",
             "touch ../notes/none/x",
             "touch ../notes/x; true",
         ] {
