@@ -23,7 +23,7 @@ pub struct ConfigFile {
     /// Past any symlink, which people use to keep the file with their dotfiles.
     path: PathBuf,
     original: String,
-    document: DocumentMut,
+    pub(crate) document: DocumentMut,
     _lock: File,
 }
 

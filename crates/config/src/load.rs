@@ -107,7 +107,7 @@ pub fn working_folder(chosen: Option<&Path>) -> Result<PathBuf, Error> {
 }
 
 /// Applies the files, the chosen config profile and the overrides, in that order.
-fn merge(
+pub(crate) fn merge(
     files: &[&Document],
     overrides: &[Document],
     flags: &Flags,

@@ -5,6 +5,7 @@ mod doctor;
 mod exec;
 mod exec_server;
 mod executor;
+mod import;
 mod login;
 mod mcp;
 mod report;
@@ -40,6 +41,7 @@ enum Command {
     Doctor(Box<doctor::Args>),
     Exec(Box<exec::Args>),
     ExecServer(exec_server::Args),
+    Import(import::Args),
     /// Bring back the changes that the last undo reversed
     Redo(Box<executor::Target>),
     Login(login::LoginArgs),
@@ -86,6 +88,7 @@ fn main() -> ExitCode {
             Command::Doctor(args) => doctor::run(&args),
             Command::Exec(args) => exec::run(*args),
             Command::ExecServer(args) => exec_server::run(args),
+            Command::Import(args) => import::run(args),
             Command::Redo(target) => undo::restore(&target, Direction::Redo),
             Command::Login(args) => login::login(args),
             Command::Logout(args) => login::logout(&args),

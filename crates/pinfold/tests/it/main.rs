@@ -12,6 +12,7 @@ mod doctor;
 #[cfg(target_os = "linux")]
 mod exec;
 mod executor;
+mod import;
 mod mcp;
 /// The binary under test.
 const PINFOLD: &str = env!("CARGO_BIN_EXE_pinfold");

@@ -1,0 +1,152 @@
+//! `pinfold import`, on scratch homes.
+
+use std::fs;
+
+use pinfold_testkit::{CANARY, Finish, Run, World};
+
+const CONFIG: &str = r#"# My model.
+model = "big"
+model_provider = "corp"
+personality = "dry"
+made_up = 1
+profile = "fast"
+
+[model_providers.corp]
+base_url = "https://models.example/v1"
+env_key = "CORP_KEY"
+experimental_bearer_token = "SECRET"
+
+[sandbox_workspace_write]
+writable_roots = ["memories"]
+
+[features]
+shell_snapshot = false # too slow
+shell_tool = false
+
+[mcp_servers.docs]
+command = "docs-server"
+
+[mcp_servers.far]
+command = "far-server"
+environment_id = "elsewhere"
+
+[projects."/a.b"]
+trust_level = "trusted"
+"#;
+
+fn world(files: &[(&str, &str)]) -> World {
+    let world = World::empty(crate::PINFOLD);
+    files.iter().for_each(|(name, text)| world.write(name, text));
+    world
+}
+
+fn import(world: &World) -> Run {
+    world.pinfold().args(["import", "--from"]).arg(world.home.join(".codex")).finish()
+}
+
+fn config(world: &World) -> String {
+    fs::read_to_string(world.home.join(".pinfold/config.toml")).unwrap()
+}
+
+#[track_caller]
+fn assert_loads_quietly(world: &World) {
+    let home = world.home.join(".pinfold");
+    let entry = pinfold_config::Entry::Interactive;
+    let settings = pinfold_config::load_without_project(&Default::default(), entry, Some(&home));
+    assert_eq!(settings.unwrap().warnings, [""; 0]);
+}
+
+#[test]
+fn what_works_comes_over_the_rest_is_named_and_a_second_run_changes_nothing() {
+    let world = world(&[
+        (
+            ".codex/config.toml",
+            &format!("\u{feff}{}", CONFIG.replace("SECRET", CANARY).replace('\n', "\r\n")),
+        ),
+        (".codex/fast.config.toml", "model = \"small\"\nnotify = [\"x\"]\n"),
+        (".codex/auth.json", CANARY),
+        (".codex/AGENTS.md", "Be brief."),
+        (".codex/rules/good.rules", r#"prefix_rule(pattern = ["rm"], decision = "forbidden")"#),
+        (".codex/rules/bad.rules", "prefix_rule("),
+        (".codex/skills/pdf/SKILL.md", "Read it."),
+        (".codex/skills/pdf/bin/run", "true"),
+        (".codex/skills/.system/x/SKILL.md", "Not mine."),
+    ]);
+    #[cfg(unix)]
+    world.host("ln -s ~/.codex/auth.json ~/.codex/skills/pdf/login");
+    let theirs = world.tree(&world.home.join(".codex"));
+    let out = import(&world).succeeded().out;
+    let (brought, left) = out.split_once("Left behind:").unwrap();
+    for what in
+        ["model_providers.corp", "mcp_servers.docs", ": profile", "AGENTS.md", "good.rules", "pdf"]
+    {
+        assert!(brought.contains(what), "{what}: {out}");
+    }
+    for what in [
+        "personality",
+        "made_up",
+        "shell_tool",
+        "loosen",
+        "servers.far",
+        "pinfold trust",
+        "notify",
+        "bad.rules",
+        "auth.json",
+    ] {
+        assert!(left.contains(what), "{what}: {out}");
+    }
+    assert_loads_quietly(&world);
+    let text = config(&world);
+    for what in ["# My model.\nmodel = \"big\"", "# too slow", ".codex"] {
+        assert!(text.contains(what), "{what}: {text}");
+    }
+    let ours = world.tree(&world.home.join(".pinfold"));
+    assert!(ours.keys().any(|path| path.ends_with("pdf/bin/run")));
+    let all: String = ours.values().map(|(_, bytes)| String::from_utf8_lossy(bytes)).collect();
+    assert!(
+        !(all.clone() + &out).contains(CANARY)
+            && !all.contains("Not mine")
+            && !all.contains("far-")
+    );
+
+    let again = import(&world).succeeded().out;
+    assert!(again.starts_with("Nothing new") && !again.contains("of its own"), "{again}");
+    assert_eq!(world.tree(&world.home.join(".pinfold")), ours);
+    assert_eq!(world.tree(&world.home.join(".codex")), theirs);
+}
+
+#[test]
+fn nothing_of_the_users_own_is_overwritten() {
+    let own = "# Mine.\nmodel_provider = \"anthropic\"\n\n[mcp_servers.docs]\ncommand = \"mine\"\n";
+    let world = world(&[
+        (".codex/config.toml", CONFIG),
+        (".codex/AGENTS.md", "Theirs."),
+        (".pinfold/config.toml", own),
+        (".pinfold/AGENTS.md", "Mine."),
+    ]);
+    let out = import(&world).succeeded().out;
+    assert_eq!(out.matches("of its own").count(), 4, "{out}");
+    let text = config(&world);
+    assert!(text.starts_with(own) && text.contains("corp") && !text.contains("big"), "{text}");
+    assert_eq!(fs::read_to_string(world.home.join(".pinfold/AGENTS.md")).unwrap(), "Mine.");
+    assert_loads_quietly(&world);
+}
+
+#[test]
+fn a_bad_start_gets_a_message_and_the_result_still_loads() {
+    assert!(import(&world(&[])).err.contains("--from"));
+    let broken = world(&[(".codex/config.toml", "a = 1\nb ="), (".codex/AGENTS.md", "x")]);
+    assert!(import(&broken).succeeded().out.contains("config.toml:2"));
+    assert!(broken.home.join(".pinfold/AGENTS.md").exists());
+
+    let dangling = "model = \"m\"\nmodel_provider = \"none\"\ndefault_permissions = \"a\"\n\
+                    [permissions.a]\nextends = \"b\"\n[permissions.b]\nextends = \":read-only\"\n";
+    let dangling = world(&[(".codex/config.toml", dangling)]);
+    assert!(import(&dangling).succeeded().out.contains("its provider did not come over"));
+    assert!(config(&dangling).contains("extends = \"b\"") && !config(&dangling).contains("model"));
+    assert_loads_quietly(&dangling);
+
+    let own = world(&[(".codex/AGENTS.md", "x"), (".pinfold/config.toml", "modle = 1")]);
+    assert_eq!(import(&own).code(), Some(1));
+    assert!(!own.home.join(".pinfold/AGENTS.md").exists());
+}
