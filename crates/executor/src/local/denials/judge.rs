@@ -149,7 +149,7 @@ fn exists(path: &PathUri) -> bool {
 fn deed_in(line: &str, name: &str) -> Option<Deed> {
     let is_next = |rest: &str| rest.trim_start_matches([' ', '\'', '"']).starts_with(name);
     let is_written = line.split('>').skip(1).any(is_next);
-    let is_run = || line.split([';', '&', '|', '\n', '(']).any(is_next);
+    let is_run = || line.split([';', '&', '|', '\n']).any(|it| it.trim_start().starts_with(name));
     is_written.then_some(Deed::Write).or_else(|| is_run().then_some(Deed::Execute))
 }
 

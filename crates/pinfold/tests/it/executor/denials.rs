@@ -35,6 +35,7 @@ fn a_denial_is_explained_under_each_backend(target: &Target) {
             ("rm ../notes/todo.txt", Write, "../notes/todo.txt"),
             ("cp a.txt ../notes/b", Write, "../notes/b"),
             ("touch .git/hooks/x", Write, ".git/hooks/x"),
+            (r#"python3 -c "open('../notes/todo.txt', 'w')""#, Write, "../notes/todo.txt"),
             ("cat .env", Read, ".env"),
             ("cat ~/.ssh/id_test", Read, "../.ssh/id_test"),
         ] {
