@@ -54,7 +54,7 @@ pub(super) fn bring(from: &Path, home: &Path, report: &mut ImportReport) {
         let checked = read(&from.join(&name)).and_then(|bytes| {
             let rules = Rules::parse(&name.display().to_string(), &bytes).map_err(|error| {
                 io::Error::other(format!(
-                    "none of its rules applies, forbidding ones neither: {error}"
+                    "none of its rules applies, not even one that forbids: {error}"
                 ))
             })?;
             let part = format!("part of {}", name.display());

@@ -35,7 +35,8 @@ trust_level = "trusted"
 "#;
 
 fn world(files: &[(&str, &str)]) -> World {
-    let world = World::empty(crate::PINFOLD);
+    let world = World::empty_of_current_user(crate::PINFOLD);
+    fs::create_dir(&world.workspace).unwrap();
     files.iter().for_each(|(name, text)| world.write(name, text));
     world
 }
