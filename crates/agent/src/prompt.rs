@@ -47,6 +47,8 @@ fn sandbox(place: &Description) -> Vec<String> {
     }
     let network = if place.network == pinfold_policy::Network::Open {
         "The network is open."
+    } else if place.network != pinfold_policy::Network::Off {
+        "Some hosts can be reached, through the proxy that the usual variables name."
     } else {
         "The network is closed, though commands can reach each other's servers on loopback."
     };
