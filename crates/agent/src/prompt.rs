@@ -6,16 +6,16 @@ use pinfold_config::Provider;
 use pinfold_executor::Description;
 use pinfold_paths::PathUri;
 
-use crate::approval;
+use crate::approval::{self, Approvals};
 
 const MAX_NAMES: usize = 20;
 
 /// The fixed text comes first, so that prompt caches hit across projects.
-pub(crate) fn instructions(place: &Description) -> String {
-    format!("{}\n{}", include_str!("prompt.md"), this_machine(place))
+pub(crate) fn instructions(place: &Description, approvals: &Approvals) -> String {
+    format!("{}\n{}", include_str!("prompt.md"), this_machine(place, approvals))
 }
 
-pub(crate) fn this_machine(place: &Description) -> String {
+pub(crate) fn this_machine(place: &Description, approvals: &Approvals) -> String {
     let Description { platform, workspace, shell, .. } = place;
     let repository = if place.in_git_repository { "in a" } else { "not in a" };
     let mut lines = vec![
@@ -23,6 +23,7 @@ pub(crate) fn this_machine(place: &Description) -> String {
         format!("Working folder: {:?}, {repository} git repository.", workspace.to_string()),
     ];
     lines.extend(sandbox(place));
+    lines.extend(approvals.instructions());
     lines.extend(withheld(place));
     format!("# This machine\n- {}\n", lines.join("\n- "))
 }
@@ -33,7 +34,7 @@ fn sandbox(place: &Description) -> Vec<String> {
     }
     let roots = listed(place.writable_roots.iter().map(PathUri::to_string));
     if place.unenforced {
-        return approval::instructions(place, roots);
+        return approval::unenforced_instructions(place, roots);
     }
     let writes = match roots {
         Some(roots) => format!("they can write only in {roots}"),
@@ -52,9 +53,7 @@ fn sandbox(place: &Description) -> Vec<String> {
     } else {
         "The network is closed, though commands can reach each other's servers on loopback."
     };
-    let limits = "You cannot leave the sandbox or ask for more. If it blocks the task, do not \
-                  work around it: do what you can, and tell the user what access is needed.";
-    lines.extend([network, limits].map(str::to_owned));
+    lines.push(network.to_owned());
     lines
 }
 

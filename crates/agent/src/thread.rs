@@ -7,6 +7,7 @@ use pinfold_model::Client;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use crate::approval::Standing;
 use crate::history::History;
 use crate::link::Link;
 use crate::threads::{self, Header, Place, Recorder, Replay, Store};
@@ -14,8 +15,8 @@ use crate::tools::{Mcp, Tools};
 use crate::worker::{Order, Worker};
 use crate::workspace::{Workspace, crashed};
 use crate::{
-    Choices, Event, Input, Job, MAX_PROMPT_MIB, Origin, Rejected, Request, Setup, StartError,
-    ThreadInfo, TurnId, approval, prompt,
+    Choices, Event, Input, Job, MAX_PROMPT_MIB, Machine, Origin, Rejected, Request, Setup,
+    StartError, ThreadInfo, TurnId, approval, prompt,
 };
 
 const MAX_QUEUED_EVENTS: usize = 64;
@@ -38,6 +39,7 @@ struct Control {
 struct Opened {
     client: Client,
     workspace: Workspace,
+    standing: Standing,
     info: ThreadInfo,
     replay: Replay,
     recorder: Recorder,
@@ -50,7 +52,7 @@ impl Thread {
         let instructions = setup.instructions.iter().flat_map(|it| ["\n", it, "\n"]).collect();
         let mcp = Mcp::start(&setup);
         let servers = mcp.servers();
-        let Opened { client, workspace, info, replay, recorder } =
+        let Opened { client, workspace, standing, info, replay, recorder } =
             spawn_blocking(move || open(setup)).await.map_err(crashed)??;
 
         let (event_sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
@@ -58,8 +60,13 @@ impl Thread {
         let counters = (replay.last_turn, replay.next_item);
         let link = Arc::new(Link::new(event_sender, info, recorder, counters));
         let workspace = Arc::new(workspace);
-        let mut tools =
-            Tools::new(Arc::clone(&workspace), Arc::clone(&link), &choices.settings, live_output);
+        let mut tools = Tools::new(
+            Arc::clone(&workspace),
+            Arc::clone(&link),
+            &choices.settings,
+            standing,
+            live_output,
+        );
         tools.mcp = mcp;
         let history = History::new(client, replay.entries, Arc::clone(&link));
         let (shared_link, shared_workspace) = (Arc::clone(&link), Arc::clone(&workspace));
@@ -148,8 +155,11 @@ fn check(input: &Input) -> Result<(), Rejected> {
 fn open(setup: Setup) -> Result<Opened, StartError> {
     let Setup { choices, machine, place, origin, ephemeral, .. } = setup;
     let client = choices.client()?;
+    let mut standing = Standing::load(&choices.settings, matches!(machine, Machine::Remote(..)))?;
     let (executor, mut notices) = machine.start()?;
-    let (profile, home) = (choices.settings.profile.clone(), choices.settings.home.as_deref());
+    let (profile, recalled) = standing.recall(&choices.settings, &place, &*executor);
+    notices.extend(recalled);
+    let home = choices.settings.home.as_deref();
     let workspace = Workspace::open(executor, profile, home, &mut notices)?;
     let here = workspace.place();
     notices.extend(prompt::key_notice(&choices.provider));
@@ -174,12 +184,12 @@ fn open(setup: Setup) -> Result<Opened, StartError> {
         model,
         reasoning_effort: settings.model.reasoning_effort,
         provider: provider.name,
-        profile: settings.profile.name,
+        profile: workspace.profile().name.clone(),
         approval_policy: settings.approval_policy,
         place: (*here).clone(),
         notices,
     };
-    Ok(Opened { client, workspace, info, replay, recorder })
+    Ok(Opened { client, workspace, standing, info, replay, recorder })
 }
 
 /// The thread's past, and where its future goes: under `place`, or with none nowhere.

@@ -49,6 +49,7 @@ impl Worker {
                 },
             }
         }
+        self.tools.approvals.close().await;
         self.link.recorder.close();
         self.tools.mcp.close().await;
         // Dropping the executor waits for its processes.
@@ -58,6 +59,7 @@ impl Worker {
     async fn take_turn(&mut self, id: TurnId, job: Job) {
         self.link.emit(Event::TurnStarted(id)).await;
         self.before_turn(id, &job).await;
+        self.tools.approvals.begin_turn(matches!(job, Job::Command(_)));
         let mut turn = Turn::default();
         let outcome = match job {
             Job::Prompt { input, output_schema } => {
@@ -80,7 +82,7 @@ impl Worker {
     /// The start of each request. It stays the same until the user changes something.
     pub fn preamble(&self, output_schema: Option<Value>) -> Preamble {
         Preamble {
-            instructions: prompt::instructions(&self.workspace.place())
+            instructions: prompt::instructions(&self.workspace.place(), &self.tools.approvals)
                 + &self.workspace.context.text
                 + &self.instructions,
             tools: self.tools.offered().into_iter().chain(self.tools.mcp.offered()).collect(),
@@ -116,7 +118,7 @@ impl Worker {
         let Choices { provider, model, settings } = &choices;
         // A change of model alone keeps the grants that the user has given since.
         if settings.profile != self.choices.settings.profile {
-            self.workspace.set_profile(&self.link, settings.profile.clone().into()).await?;
+            self.tools.approvals.change_profile(settings.profile.clone()).await?;
         }
         self.history.set_client(client);
         self.tools.configure(settings);

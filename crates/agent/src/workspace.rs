@@ -7,7 +7,7 @@ use std::time::Duration;
 use pinfold_executor::{Description, Error, Executor, Result};
 use pinfold_paths::PathUri;
 use pinfold_policy::Profile;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio::task::{JoinError, spawn_blocking};
 use tokio::time::timeout;
 
@@ -22,6 +22,8 @@ pub(crate) struct Workspace {
     current: watch::Sender<(Arc<Profile>, Arc<Description>)>,
     /// Read once, so that the system prompt stays the same.
     pub context: Context,
+    /// Held while the profile changes, since a grant can come at any moment.
+    changing: Mutex<()>,
 }
 
 impl Workspace {
@@ -34,7 +36,12 @@ impl Workspace {
     ) -> Result<Self> {
         let place = executor.describe(&profile)?;
         let context = Context::load(&*executor, &profile, home, notices);
-        Ok(Self { executor, current: watch::Sender::new((profile.into(), place.into())), context })
+        Ok(Self {
+            executor,
+            current: watch::Sender::new((profile.into(), place.into())),
+            context,
+            changing: Mutex::default(),
+        })
     }
 
     pub fn profile(&self) -> Arc<Profile> {
@@ -47,6 +54,17 @@ impl Workspace {
 
     /// Puts later calls under `profile` and tells the front end, unless it cannot be enforced.
     pub async fn set_profile(&self, link: &Link, profile: Arc<Profile>) -> Result<()> {
+        self.update_profile(link, |_| profile).await
+    }
+
+    /// The same, for a profile that is made from the present one.
+    pub async fn update_profile(
+        &self,
+        link: &Link,
+        change: impl FnOnce(&Profile) -> Arc<Profile>,
+    ) -> Result<()> {
+        let _alone = self.changing.lock().await;
+        let profile = change(&self.profile());
         let asked = Arc::clone(&profile);
         let place = self.query(move |executor, _| executor.describe(&asked)).await?;
         let name = profile.name.clone();

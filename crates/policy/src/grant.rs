@@ -39,7 +39,7 @@ pub enum Review {
     /// The profile allows it as it is.
     Held,
     /// The grant has its real path. The caution says what it opens, if that is a secret or a lot.
-    Offer { grant: Grant, caution: Option<String> },
+    Offer { grant: Grant, caution: Option<String>, makes_folder: bool },
     /// It cannot be given, for this reason.
     Never(String),
 }

@@ -36,6 +36,10 @@ pub struct Store {
 pub struct Place(String);
 
 impl Place {
+    pub(crate) fn id(&self) -> &str {
+        &self.0
+    }
+
     /// Only a hash of `executor` is kept, since a command line can hold a secret.
     pub fn new(executor: Option<&str>, workspace: &Path) -> Self {
         let hash = Sha256::new()

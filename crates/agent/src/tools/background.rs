@@ -54,7 +54,10 @@ impl Background {
             let Ok(end) = ended.await else { return };
             let mut item = shared.lock().await;
             match end {
-                Ok(progress) => item.advance(&progress, false, &link).await,
+                Ok(progress) => {
+                    item.absorb(&progress, false, &link).await;
+                    item.settle(progress.state, &link).await;
+                }
                 Err(error) => item.fail(&error, &link).await,
             }
         });

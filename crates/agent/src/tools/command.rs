@@ -1,16 +1,14 @@
 //! `exec_command` and `write_stdin`.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pinfold_executor::{Command, Error, Progress, Result, SessionId, State, Wait};
 use pinfold_shell::{Dialect, analysis};
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::command_item::{CommandItem, TIMED_OUT, showing};
-use super::{Answer, Tools};
-use crate::approval;
+use super::command_item::{CommandItem, TIMED_OUT};
+use super::{Answer, Tools, wish};
+use crate::approval::Wish;
 
 const DEFAULT_WAIT_MS: f64 = 10_000.0;
 const DEFAULT_WAIT_AFTER_INPUT_MS: f64 = 250.0;
@@ -30,9 +28,8 @@ pub(super) struct Start {
     tty: bool,
     yield_time_ms: Option<f64>,
     max_output_tokens: Option<f64>,
-    // Not offered, but models are trained to send them.
-    sandbox_permissions: Option<String>,
-    grants: Option<Vec<Value>>,
+    #[serde(flatten)]
+    wish: wish::Arguments,
 }
 
 #[derive(Deserialize)]
@@ -48,89 +45,83 @@ impl Start {
     /// This decides only the order of work. In doubt the answer is no, which costs a little time.
     pub fn only_reads(&self, default_shell: &str) -> bool {
         let shell = self.shell.as_deref().filter(|name| !name.is_empty()).unwrap_or(default_shell);
-        !self.tty && analysis::only_reads(Dialect::of(shell), &self.cmd)
-    }
-
-    fn asks_for_more(&self) -> bool {
-        self.sandbox_permissions
-            .as_deref()
-            .is_some_and(|asked| !matches!(asked, "" | "use_default"))
-            || self.grants.as_ref().is_some_and(|grants| !grants.is_empty())
+        let asks = self.wish.wish().is_ok_and(|wish| wish.to_leave || !wish.grants.is_empty());
+        !self.tty && !asks && analysis::only_reads(Dialect::of(shell), &self.cmd)
     }
 }
 
 impl Tools {
     /// The command to run, unless the call asks for something that is not allowed.
-    pub(super) fn command(&self, start: &Start) -> Result<Command> {
-        if start.asks_for_more() && self.workspace.place().backend.is_some() {
-            return Err(Error::Failed(
-                "the command was not run: nobody can approve more access than the sandbox gives. \
-                 Run it without sandbox_permissions and grants, or tell the user what it needs"
-                    .to_owned(),
-            ));
-        }
+    pub(super) fn command(&self, start: &Start) -> Result<(Command, Wish)> {
         if start.login == Some(true) && !self.allow_login_shell {
             let reason = "the user has turned login shells off. Run the command without login";
             return Err(Error::Failed(reason.to_owned()));
         }
         let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
-        Ok(Command {
+        let command = Command {
             line: start.cmd.clone(),
             folder: self.workspace.path(given(&start.workdir).as_deref().unwrap_or("."))?,
             shell: given(&start.shell),
             login: start.login,
             tty: start.tty,
-        })
+        };
+        Ok((command, start.wish.wish()?))
     }
 
-    pub(super) async fn exec_command(&self, command: Command, start: &Start) -> Result<Answer> {
+    pub(super) async fn exec_command(
+        &self,
+        (command, wish): (Command, Wish),
+        start: &Start,
+    ) -> Result<Answer> {
         let wait = wait(start.yield_time_ms.unwrap_or(DEFAULT_WAIT_MS), start.max_output_tokens);
         let mut item = CommandItem::start(command.line.clone(), self.live_output, &self.link).await;
-        let (began, audience, link) = (Instant::now(), item.audience(), Arc::clone(&self.link));
-        let call = self.workspace.call(&self.link, move |executor, profile| {
-            showing(audience, &link, |live| executor.run_live(profile, command, wait, live))
-        });
-        let (progress, was_shown) = match call.await {
-            Ok(outcome) => outcome,
+        match self.approvals.admit(item.id(), command, wish).await {
+            Ok(case) => self.run(item, case, wait, Vec::new()).await,
             Err(error) => {
-                let error = approval::settle(error, self.approval_policy);
                 item.fail(&error, &self.link).await;
-                return Err(error);
+                Err(error)
             }
-        };
-        let answer = self.result(&progress, began);
-        item.advance(&progress, was_shown, &self.link).await;
-        if let State::Running(session) = progress.state {
-            self.background.watch(session, item, self.workspace.executor(), Arc::clone(&self.link));
         }
-        Ok(answer)
     }
 
     pub(super) async fn write_stdin(&self, input: &Input) -> Result<Answer> {
-        let (session, chars) = (input.session_id, input.chars.clone());
-        let item = self.background.item(session).ok_or_else(|| {
-            let what = format!("no command is running with session ID {}", session.0);
-            Error::Failed(what + ". Start one with exec_command")
-        })?;
+        let (id, chars) = (input.session_id, input.chars.clone());
+        let mut sessions = self.sessions.lock().await;
+        let (item, session) =
+            self.background.item(id).zip(sessions.get_mut(&id)).ok_or_else(|| {
+                let what = format!("no command is running with session ID {}", id.0);
+                Error::Failed(what + ". Start one with exec_command")
+            })?;
+        self.approvals.admit_input(session, &chars).await?;
         let mut item = item.lock().await;
         let default = if chars.is_empty() { DEFAULT_WAIT_MS } else { DEFAULT_WAIT_AFTER_INPUT_MS };
         let wait = wait(input.yield_time_ms.unwrap_or(default), input.max_output_tokens);
-        let (began, audience, link) = (Instant::now(), item.audience(), Arc::clone(&self.link));
-        let call = self.workspace.call(&self.link, move |executor, _| {
-            showing(audience, &link, |live| executor.resume_live(session, &chars, wait, live))
-        });
-        let (progress, was_shown) =
-            call.await.map_err(|error| approval::settle(error, self.approval_policy))?;
-        let answer = self.result(&progress, began);
-        item.advance(&progress, was_shown, &self.link).await;
-        if !matches!(progress.state, State::Running(_)) {
-            self.background.forget(session);
+        let (began, mark) = (Instant::now(), self.approvals.connections_so_far());
+        let progress = self.resume(&mut item, id, chars, wait).await?;
+        let progress = self.outwait_questions(&mut item, progress, wait, mark).await?;
+        let mut answer = self.result(&progress, began);
+        item.settle(progress.state, &self.link).await;
+        if matches!(progress.state, State::Running(_)) {
+            return Ok(answer);
         }
+        self.background.forget(id);
+        let ended = sessions.remove(&id).filter(|session| !session.has_had_input);
+        drop(sessions);
+        // A long build meets its denial after the call that started it.
+        let (usual, mut notes) = (self.workspace.profile(), Vec::new());
+        if let Some(mut case) = ended.map(|session| session.case)
+            && self.gets_another_run(&mut case, &usual, &progress, &mut notes).await
+        {
+            let line = case.command.line.clone();
+            let item = CommandItem::start(line, self.live_output, &self.link).await;
+            return self.run(item, case, wait, notes).await;
+        }
+        answer.add_lines(&notes);
         Ok(answer)
     }
 
     /// Tells the model what a command did during one call.
-    fn result(&self, now: &Progress, began: Instant) -> Answer {
+    pub(super) fn result(&self, now: &Progress, began: Instant) -> Answer {
         let mut status = match now.state {
             State::Running(session) => format!("Process running with session ID {}", session.0),
             State::Ended(exit) => format!("Process exited with code {}", exit.shell_code()),
@@ -140,12 +131,10 @@ impl Tools {
             status += "\nThe user interrupted this call";
         }
         let (seconds, output) = (began.elapsed().as_secs_f64(), &now.output);
-        let mut text = format!("Wall time: {seconds:.4} seconds\n{status}\nOutput:\n{output}");
-        for denial in &now.denials {
-            text += if text.ends_with('\n') { "" } else { "\n" };
-            text += &denial.to_string().replace('\n', r"\n");
-        }
-        text.into()
+        let mut answer =
+            Answer::from(format!("Wall time: {seconds:.4} seconds\n{status}\nOutput:\n{output}"));
+        answer.add_lines(&now.denials);
+        answer
     }
 }
 

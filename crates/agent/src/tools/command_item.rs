@@ -32,8 +32,12 @@ impl CommandItem {
         (self.is_live && self.is_open()).then_some(self.id)
     }
 
-    /// Reports what a call found. `was_shown` says that its output went out while it waited.
-    pub async fn advance(&mut self, now: &Progress, was_shown: bool, link: &Link) {
+    pub fn id(&self) -> ItemId {
+        self.id
+    }
+
+    /// Takes what a call found. `was_shown` says that its output went out while it waited.
+    pub async fn absorb(&mut self, now: &Progress, was_shown: bool, link: &Link) {
         if !self.is_open() {
             return;
         }
@@ -44,7 +48,22 @@ impl CommandItem {
         if self.is_live && !was_shown && !text.is_empty() {
             link.emit(Event::CommandOutput { item: self.id, text }).await;
         }
-        self.run.status = match now.state {
+    }
+
+    /// Keeps the output of a run that was denied something, and marks where the next one starts.
+    pub async fn begin_again(&mut self, link: &Link) {
+        const MARK: &str = "\n[run again with more access]\n";
+        append_bounded(&mut self.run.output, MARK);
+        self.run.denials.clear();
+        if self.is_live {
+            link.emit(Event::CommandOutput { item: self.id, text: MARK.to_owned() }).await;
+        }
+    }
+
+    /// Reports where the command stands after a call.
+    pub async fn settle(&mut self, state: State, link: &Link) {
+        self.run.status = match state {
+            _ if !self.is_open() => return,
             State::Running(_) => return link.emit(Event::ItemUpdated(self.item())).await,
             State::Ended(exit) => CommandStatus::Exited(exit.shell_code()),
             State::TimedOut => CommandStatus::Failed(TIMED_OUT.to_owned()),

@@ -1,11 +1,11 @@
 //! `apply_patch` and `view_image`.
 
-use pinfold_executor::{Error, Result};
+use pinfold_executor::{Error, Executor, Result};
 use pinfold_model::Image;
 use serde::Deserialize;
 
 use super::{Answer, Tools};
-use crate::{Detail, PatchRun};
+use crate::{Detail, PatchRun, Subject};
 
 #[derive(Deserialize)]
 pub(super) struct Patch {
@@ -22,12 +22,13 @@ impl Tools {
     pub(super) async fn apply_patch(&self, patch: &Patch) -> Result<Answer> {
         let text = patch.input.clone();
         let (folder, patch) = (self.workspace.place().workspace.clone(), text.clone());
-        let applied = self
-            .workspace
-            .call(&self.link, move |executor, profile| {
-                executor.apply_patch(profile, &folder, &patch)
-            })
-            .await;
+        let apply = move |executor: &dyn Executor, profile: &_| {
+            executor.apply_patch(profile, &folder, &patch)
+        };
+        let applied = match self.approvals.admit_patch(&text).await {
+            Ok(()) => self.approvals.with_files(Subject::Patch(text.clone()), apply).await,
+            Err(error) => Err(error),
+        };
         let result = applied.clone().map_err(|error| error.to_string());
         self.link.complete(Detail::Patch(PatchRun { text, result })).await;
         Ok(pinfold_patch::summary(&applied?, &self.workspace.place().workspace).into())
@@ -36,9 +37,10 @@ impl Tools {
     pub(super) async fn view_image(&self, view: &View) -> Result<Answer> {
         let path = self.workspace.path(&view.path)?;
         let file = path.clone();
-        let read = self.workspace.call(&self.link, move |executor, profile| {
-            executor.read_file(profile, &file, Image::MAX_BYTES)
-        });
+        let read =
+            self.approvals.with_files(Subject::Read(path.clone()), move |executor, profile| {
+                executor.read_file(profile, &file, Image::MAX_BYTES)
+            });
         let image = Image::from_bytes(read.await?)
             .map_err(|error| Error::Failed(format!("{path} {error}")))?;
         let text = format!("{path}: an image of {} by {} pixels", image.width, image.height);

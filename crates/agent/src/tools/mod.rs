@@ -1,5 +1,6 @@
 //! The five tools. Each call gets a result, whatever happens to it.
 
+mod attempts;
 mod background;
 mod command;
 mod command_item;
@@ -9,12 +10,15 @@ mod offer;
 mod plan;
 mod skill;
 mod toolbox;
+mod wish;
 
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 use pinfold_config::{ApprovalPolicy, Settings};
-use pinfold_executor::Error;
+use pinfold_executor::{Error, SessionId};
 use pinfold_model::{Image, ToolCall, ToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -22,6 +26,7 @@ use serde_json::{Map, Value};
 pub(crate) use self::mcp::Mcp;
 pub use self::toolbox::Toolbox;
 use crate::Detail;
+use crate::approval::{Approvals, Session, Standing};
 use crate::link::Link;
 use crate::workspace::Workspace;
 
@@ -34,6 +39,9 @@ pub(crate) struct Tools {
     approval_policy: ApprovalPolicy,
     live_output: bool,
     background: background::Background,
+    /// What approvals know about the commands in `background`.
+    sessions: tokio::sync::Mutex<HashMap<SessionId, Session>>,
+    pub approvals: Arc<Approvals>,
     plan: plan::Current,
     pub snapshots: crate::undo::Snapshots,
     pub mcp: Mcp,
@@ -56,6 +64,15 @@ struct Answer {
     image: Option<Image>,
 }
 
+impl Answer {
+    fn add_lines(&mut self, lines: &[impl Display]) {
+        for line in lines {
+            self.text += if self.text.ends_with('\n') { "" } else { "\n" };
+            self.text += &line.to_string().replace('\n', r"\n");
+        }
+    }
+}
+
 impl From<String> for Answer {
     fn from(text: String) -> Self {
         Self { text, image: None }
@@ -67,11 +84,14 @@ impl Tools {
         workspace: Arc<Workspace>,
         link: Arc<Link>,
         settings: &Settings,
+        standing: Standing,
         live_output: bool,
     ) -> Self {
         let (background, plan, snapshots, mcp) = Default::default();
         let Settings { allow_login_shell, approval_policy, .. } = *settings;
         Self {
+            approvals: Approvals::new(Arc::clone(&workspace), Arc::clone(&link), standing),
+            sessions: Default::default(),
             workspace,
             link,
             allow_login_shell,
@@ -88,6 +108,7 @@ impl Tools {
     pub fn configure(&mut self, settings: &Settings) {
         self.allow_login_shell = settings.allow_login_shell;
         self.approval_policy = settings.approval_policy;
+        self.approvals.set_policy(settings.approval_policy);
     }
 
     /// Carries out one reply's calls in order, with neighbours that only read side by side.

@@ -38,6 +38,11 @@ impl Tools {
         if self.allow_login_shell {
             exec_command["login"] = field("boolean", "Run the shell's profile first.");
         }
+        if self.approvals.takes_wishes() {
+            for (name, schema) in super::wish::Arguments::offered() {
+                exec_command[name] = schema;
+            }
+        }
         let write_stdin = json!({
             "session_id": field("integer", "The session ID that exec_command gave."),
             "chars": field("string", "What to type: \\n is Enter, \\u0003 is Ctrl-C."),

@@ -8,6 +8,7 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
 use super::{Tools, parse};
+use crate::approval::Standing;
 use crate::link::Link;
 use crate::workspace::{Workspace, crashed};
 use crate::{Machine, StartError, ThreadInfo, approval, prompt};
@@ -22,6 +23,7 @@ impl Toolbox {
     pub async fn open(settings: Settings, machine: Machine) -> Result<Self, StartError> {
         let settings = Settings { approval_policy: ApprovalPolicy::Never, ..settings };
         let profile = settings.profile.clone();
+        let standing = Standing::load(&settings, matches!(machine, Machine::Remote(..)))?;
         let open = move || {
             let (executor, notices) = machine.start()?;
             // Instruction files are the other agent's business, and so are notices about them.
@@ -44,7 +46,13 @@ impl Toolbox {
         let (events, mut unread) = mpsc::channel(1);
         tokio::spawn(async move { while unread.recv().await.is_some() {} });
         let link = Link::new(events, info, Default::default(), Default::default());
-        Ok(Self(Tools::new(Arc::new(workspace), Arc::new(link), &settings, false)))
+        Ok(Self(Tools::new(
+            Arc::new(workspace),
+            Arc::new(link),
+            &settings,
+            standing.only_objections(),
+            false,
+        )))
     }
 
     /// What the user should know, a sentence each.
@@ -55,7 +63,7 @@ impl Toolbox {
 
 impl pinfold_mcp::Toolbox for Toolbox {
     fn instructions(&self) -> String {
-        prompt::this_machine(&self.0.workspace.place())
+        prompt::this_machine(&self.0.workspace.place(), &self.0.approvals)
     }
 
     fn tools(&self) -> Vec<Tool> {

@@ -1,7 +1,7 @@
 //! What every executor must do. Only [`Target`] knows which one is being tested.
 
 #[macro_use]
-mod target;
+pub mod target;
 
 #[cfg(target_os = "linux")]
 mod commands;

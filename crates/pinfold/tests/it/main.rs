@@ -4,6 +4,8 @@
 mod app_server;
 #[cfg(unix)]
 mod apply_patch;
+#[cfg(any(target_os = "linux", windows))]
+mod approvals;
 #[cfg(unix)]
 mod canary;
 #[cfg(target_os = "linux")]

@@ -37,7 +37,8 @@ impl Resolver {
                 return Err(format!("a rule keeps it closed ({})", denial.rule));
             }
             (profile, policy) = (wider, opened);
-            Ok(Review::Offer { grant, caution })
+            let makes_folder = matches!(&grant, Grant::Write(path) if !Path::new(path).exists());
+            Ok(Review::Offer { grant, caution, makes_folder })
         };
         Ok(wanted.iter().map(|grant| review(grant).unwrap_or_else(Review::Never)).collect())
     }

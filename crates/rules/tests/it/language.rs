@@ -4,7 +4,7 @@ use pinfold_config::{Project, TrustStore};
 use pinfold_rules::{Decision, Pattern, Rules};
 use proptest::prelude::*;
 
-use crate::{rules, seeded};
+use crate::rules;
 
 const SAMPLE: &str = r#"
 """What the team has agreed on."""
@@ -113,7 +113,7 @@ fn an_untrusted_project_only_tightens() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(pinfold_testkit::seeded(256))]
 
     #[test]
     fn any_words_come_back_as_they_were_written(arguments in prop::collection::vec(".*", 0..4)) {

@@ -2,7 +2,7 @@ use pinfold_rules::{Decision, Rules, Typing};
 use pinfold_shell::Dialect;
 use proptest::prelude::*;
 
-use crate::{rules, seeded};
+use crate::rules;
 
 fn team() -> Rules {
     rules(
@@ -88,7 +88,7 @@ fn typed_input_is_judged_line_by_line() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(pinfold_testkit::seeded(256))]
 
     #[test]
     fn no_nesting_hides_a_forbidden_command(layers in prop::collection::vec(0..8_usize, 0..6)) {

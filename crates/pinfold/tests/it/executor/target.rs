@@ -81,6 +81,19 @@ impl Way {
     }
 }
 
+/// An executor in this process, with the world's surroundings.
+pub fn local(world: &World) -> LocalExecutor {
+    let site = Site {
+        home: Some(world.home.clone()),
+        program: Some(world.program.clone()),
+        variables: world.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+        ..Site::here(&world.workspace).unwrap()
+    };
+    let backend = world.env.get("PINFOLD_BACKEND").map(|name| name.parse().unwrap());
+    let options = pinfold_sandbox::Options { backend, ..Default::default() };
+    LocalExecutor::new(site, world.program.clone(), options)
+}
+
 impl Target {
     #[cfg(target_os = "linux")]
     pub fn pipe() -> Self {
@@ -91,15 +104,7 @@ impl Target {
         if self.setting.remote {
             return Box::new(self.connect_through(self.command(world), world, Opening::default()));
         }
-        let site = Site {
-            home: Some(world.home.clone()),
-            program: Some(world.program.clone()),
-            variables: world.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
-            ..Site::here(&world.workspace).unwrap()
-        };
-        let backend = world.env.get("PINFOLD_BACKEND").map(|name| name.parse().unwrap());
-        let options = pinfold_sandbox::Options { backend, ..Default::default() };
-        Box::new(LocalExecutor::new(site, world.program.clone(), options))
+        Box::new(local(world))
     }
 
     pub fn connect_through(

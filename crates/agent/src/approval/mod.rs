@@ -1,0 +1,136 @@
+//! What is put to the user, and what a yes opens.
+//!
+//! The words of a request come from the model or from a command's output, so they only nominate.
+//! The executor reviews each grant, and the reviewed grant is both what is shown and what is given.
+
+mod command;
+mod files;
+mod grants;
+mod input;
+mod instructions;
+mod network;
+mod prefixes;
+mod standing;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use pinfold_config::ApprovalPolicy;
+use pinfold_executor::{Error, Executor, Result};
+use pinfold_policy::{Grant, Profile};
+use pinfold_rules::Approval;
+
+pub(crate) use self::command::{Case, Wish};
+pub(crate) use self::grants::{Permit, Retry};
+pub(crate) use self::input::Session;
+pub(crate) use self::instructions::{notice, unenforced_instructions};
+pub(crate) use self::standing::Standing;
+use crate::link::Link;
+use crate::workspace::Workspace;
+use crate::{Choice, Decision, Event, ItemId, Question, Subject};
+
+const NOBODY_TO_ASK: &str = "approvals are off, so nobody can be asked";
+const CARRY_ON: &str = "Do not work around this: do what you can, and tell the user what is needed";
+
+pub(crate) struct Approvals {
+    workspace: Arc<Workspace>,
+    link: Arc<Link>,
+    standing: Standing,
+    state: Mutex<State>,
+    /// Held from a grant's review to its answer, so that one answer spares the next question.
+    one_at_a_time: tokio::sync::Mutex<()>,
+    watcher: network::Watcher,
+}
+
+struct State {
+    policy: ApprovalPolicy,
+    /// Whether the user wrote this turn's command.
+    is_users_turn: bool,
+    /// The prefixes that are allowed for the thread or for good.
+    prefixes: Vec<Approval>,
+    /// What the user has said no to. Only the model can bring it up again.
+    declined: Vec<Grant>,
+    /// The hosts that are allowed until the next command starts.
+    passing: Vec<Grant>,
+    edits_are_allowed: bool,
+}
+
+impl Approvals {
+    pub fn new(workspace: Arc<Workspace>, link: Arc<Link>, mut standing: Standing) -> Arc<Self> {
+        let state = State {
+            policy: link.info().approval_policy,
+            is_users_turn: false,
+            prefixes: std::mem::take(&mut standing.prefixes),
+            declined: Vec::new(),
+            passing: Vec::new(),
+            edits_are_allowed: false,
+        };
+        let (one_at_a_time, watcher) = Default::default();
+        Arc::new(Self { workspace, link, standing, state: state.into(), one_at_a_time, watcher })
+    }
+
+    pub fn set_policy(&self, policy: ApprovalPolicy) {
+        self.state().policy = policy;
+    }
+
+    pub fn begin_turn(&self, is_users_command: bool) {
+        self.state().is_users_turn = is_users_command;
+    }
+
+    /// Starts afresh from `profile` and the project's remembered grants.
+    pub async fn change_profile(&self, profile: Profile) -> Result<()> {
+        let memory = self.standing.memory.clone();
+        let recall = move |executor: &dyn Executor, _: &Profile| {
+            Ok(standing::recall(memory.as_ref(), executor, profile))
+        };
+        let (profile, notices) = self.workspace.query(recall).await?;
+        self.workspace.set_profile(&self.link, profile.into()).await?;
+        for notice in notices {
+            self.link.emit(Event::Notice(notice)).await;
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn can_ask(&self) -> bool {
+        self.state().policy != ApprovalPolicy::Never
+    }
+
+    /// Whether what is not provably safe needs the user's yes.
+    fn distrusts(&self) -> bool {
+        let state = self.state();
+        state.policy == ApprovalPolicy::Untrusted && !state.is_users_turn
+    }
+
+    /// Nothing remembered loosens a read-only profile, so there is no "always" under one.
+    fn can_remember(&self) -> bool {
+        self.standing.memory.is_some() && !self.workspace.profile().is_read_only()
+    }
+
+    /// If that fails, the approval still holds for this thread.
+    async fn remember(&self, approvals: Vec<Approval>) {
+        let Some(memory) = self.standing.memory.clone() else { return };
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || memory.add(&approvals)).await {
+            self.link.emit(Event::Notice(format!("Allowed for this thread only: {error}"))).await;
+        }
+    }
+
+    /// What the model is told when the answer was no.
+    fn declined(&self, what: &str) -> Error {
+        Error::Failed(match self.link.is_interrupted() {
+            true => "the user interrupted this call before it was approved".to_owned(),
+            false => format!("the user declined {what}. {CARRY_ON}"),
+        })
+    }
+}
+
+/// A question that has no choices yet.
+fn question(item: Option<ItemId>, subject: Subject, reason: Option<String>) -> Question {
+    Question { item, subject, reason, warning: None, denials: Vec::new(), choices: Vec::new() }
+}
+
+fn choice(decision: Decision, label: impl Into<String>) -> Choice {
+    Choice { decision, label: label.into() }
+}
