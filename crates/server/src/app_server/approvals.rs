@@ -1,6 +1,6 @@
 //! The agent's questions, as requests to the client, and its answers.
 
-use pinfold_agent::{ApprovalId, Decision, Question, Request, Subject};
+use pinfold_agent::{ApprovalId, Choice, Decision, Question, Request, Subject};
 use serde_json::{Value, json};
 
 use super::events::{Relay, now_ms};
@@ -22,7 +22,8 @@ impl Relay {
         // Clients show only `reason`, so it says what a yes would allow.
         let explained = denials.iter().map(ToString::to_string);
         let offer = choices.first().map(|choice| format!("Accepting means: {}.", choice.label));
-        let lines = warning.into_iter().chain(reason).chain(explained).chain(offer);
+        let more = lasting(&choices).map(|choice| format!("For the session: {}.", choice.label));
+        let lines = warning.into_iter().chain(reason).chain(explained).chain(offer).chain(more);
         let reason = Vec::from_iter(lines).join("\n");
         let id = request_id(&self.thread, approval);
         let mut params = self.addressed(json!({
@@ -72,6 +73,11 @@ impl Relay {
     }
 }
 
+/// The narrowest yes, for the whole thread. One that comes further down opens something else.
+fn lasting(choices: &[Choice]) -> Option<&Choice> {
+    choices.get(1).filter(|choice| choice.decision == Decision::ForThread)
+}
+
 impl Server {
     /// An error, and any answer that is not understood, is a no.
     pub(super) fn take_decision(&self, id: &Value, answer: Option<Value>) {
@@ -82,7 +88,7 @@ impl Server {
         };
         let choices = loaded.status().questions.get(&approval).cloned().unwrap_or_default();
         let narrowest = choices.first().map_or(Decision::Deny, |choice| choice.decision);
-        let lasts = choices.iter().any(|choice| choice.decision == Decision::ForThread);
+        let lasts = lasting(&choices).is_some();
         let answer = answer.unwrap_or_default();
         let word = answer["decision"].as_str().or(answer["action"].as_str());
         let decision = match word {
