@@ -141,12 +141,15 @@ fn send(mut client: TcpStream, wait: impl FnOnce()) -> io::Result<()> {
     Ok(())
 }
 
-/// The plain TCP relay: a blocking thread for each direction, with buffers as large as pinfold's.
+/// The plain TCP relay: a blocking thread for each direction, each with a large buffer.
 fn relay(client: TcpStream, server: SocketAddr) -> io::Result<()> {
+    /// As pinfold's are, since copying to others can be slower.
+    #[repr(align(64))]
+    struct Aligned([u8; BUFFER_BYTES]);
     let server = TcpStream::connect(server)?;
     let copy = |mut from: &TcpStream, mut to: &TcpStream| {
-        let mut buffer = vec![0; BUFFER_BYTES];
-        while let count @ 1.. = from.read(&mut buffer)? {
+        let Aligned(buffer) = &mut Aligned([0; BUFFER_BYTES]);
+        while let count @ 1.. = from.read(buffer)? {
             to.write_all(&buffer[..count])?;
         }
         to.shutdown(Shutdown::Write)
