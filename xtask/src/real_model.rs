@@ -129,6 +129,8 @@ impl Server {
         command
             .args(["--temp", "0", "--n-predict", "100", "--parallel", "1", "--model"])
             .arg(weights);
+        // Its threads spin while they wait for each other, which stalls them on a busy machine.
+        command.args(["--threads", "1"]);
         command.args(["--jinja", "--chat-template-file"]).arg(Path::new(ASSETS).join("chat.jinja"));
         command.stdout(output.try_clone()?).stderr(output);
         let mut server = Self { process: command.spawn()?, port };
