@@ -20,7 +20,7 @@ enum Stage {
     /// It has changed nothing yet. This is how its prompt starts.
     Unchanged(String),
     Begun,
-    /// No turn runs, or its snapshot failed.
+    /// No turn runs, or it takes no snapshots.
     #[default]
     None,
 }
@@ -73,7 +73,9 @@ impl Worker {
             _ => "",
         };
         let start = prompt.trim_start().chars().take(PROMPT_CHARACTERS).collect();
-        self.tools.snapshots.replace(Stage::Unchanged(start));
+        if self.choices.settings.undo {
+            self.tools.snapshots.replace(Stage::Unchanged(start));
+        }
         if turn > TurnId(1) {
             // The user may have run `pinfold undo` since the last turn.
             self.take_reports().await.iter().for_each(|report| self.tell_model(report));

@@ -65,6 +65,7 @@ pub(crate) fn settings(
         approval_policy,
         model,
         mcp,
+        undo: config.undo.unwrap_or(true),
         allow_login_shell: config.allow_login_shell.unwrap_or(true),
         tui: config.tui,
         warnings,

@@ -30,6 +30,8 @@ pub struct Settings {
     pub mcp: crate::McpSettings,
     /// Whether the model may ask for a login shell.
     pub allow_login_shell: bool,
+    /// Whether turns take the snapshots that undo needs.
+    pub undo: bool,
     pub tui: crate::TuiSettings,
     /// Lines for the user, without a prefix, and safe to print on a terminal.
     pub warnings: Vec<String>,

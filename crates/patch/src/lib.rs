@@ -16,7 +16,7 @@ use std::path::Path;
 use pinfold_paths::PathUri;
 
 pub use change::{ChangeKind, FileChange, summary};
-pub use disk::write_whole;
+pub use disk::{is_temporary, temporary, write_whole};
 pub use error::{Action, Error};
 pub use intent::{Edit, intended_changes, intended_edits};
 pub use parse::Sign;

@@ -185,7 +185,7 @@ impl History {
     }
 
     fn camera<'a>(&'a self, policy: &'a Policy, roots: &[PathUri], moment: Moment) -> Camera<'a> {
-        let own = [self.stores.parent().map(PathBuf::from), self.site.cache_folder()];
+        let own = [self.site.pinfold_home(), self.site.cache_folder()];
         let roots = roots.iter().flat_map(PathUri::to_native);
         let skipped = own.into_iter().flatten().chain([self.stores.clone()]).chain(roots).collect();
         Camera { policy, site: &self.site, limits: &self.limits, skipped, moment }

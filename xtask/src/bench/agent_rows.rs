@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use pinfold_testkit::model::{Model, Step};
 
-use super::Bench;
 use super::contender::Contender;
 use super::measure::{Results, interleave, peak_memory, time};
+use super::{Bench, sandbox_rows};
 use crate::programs::json_lines;
 
 const FURTHER_COMMANDS: usize = 20;
@@ -54,6 +54,28 @@ pub fn command(bench: &Bench, agents: &[Contender]) -> Result<Results> {
         ensure!(numbers.clone().all(ran), "not every command ran: {results:?}");
         let elapsed = requests[FURTHER_COMMANDS + 1].time - requests[1].time;
         Ok(elapsed.as_secs_f64() / FURTHER_COMMANDS as f64)
+    })
+}
+
+/// What snapshots add to a turn. The round that warms up takes the folder's first one.
+pub fn snapshot(bench: &Bench) -> Result<Results> {
+    let world = &bench.world;
+    sandbox_rows::write_packages(&world.workspace.join("src"), 200, 25)?;
+    // An ignored name has the index read. Files younger than the index would slow git down.
+    world.host("mkdir build; echo build >> .gitignore; sleep 1; git add .");
+    world.host("git -c gc.auto=0 commit -qm more");
+    let script = || vec![Step::shell("touch -c absent")];
+    turns(bench, &[Contender::Bare, Contender::Pinfold], 15, script, |contender, model| {
+        if contender == Contender::Bare {
+            return Ok(time(contender.sandbox(world, &["git", "status"]))?.0);
+        }
+        let with = completed(time(contender.turn(world, model))?)?;
+        let large_packs = world.host("find ~/.pinfold/undo -name 'pack-*' -size +4M");
+        ensure!(!large_packs.is_empty(), "the turn took no snapshot of the files");
+        model.restart(script());
+        let mut without = contender.turn(world, model);
+        without.args(["-c", "undo=false"]);
+        Ok(with - completed(time(without)?)?)
     })
 }
 

@@ -68,6 +68,8 @@ enum Row {
     Command,
     /// The same with the executor behind a pipe
     Remote,
+    /// A turn's two snapshots of 100,000 unchanged files; bare is `git status`
+    Snapshot,
     /// Peak memory while a command prints 200 MB
     Memory,
     /// The size of the first request to the model
@@ -155,6 +157,11 @@ impl Row {
                 agent_rows::command(bench, &[Contender::Pinfold, Contender::Remote])?,
                 Unit::Seconds,
                 vec![Target::Adds(Contender::Remote, "a pipe", 0.002)],
+            ),
+            Self::Snapshot => (
+                agent_rows::snapshot(bench)?,
+                Unit::Seconds,
+                vec![Target::TimesBare(Contender::Pinfold, 2.0)],
             ),
             Self::Memory => (agent_rows::memory(bench)?, Unit::Bytes, vec![codex(5.0)]),
             Self::Request => (agent_rows::request(bench)?, Unit::Bytes, vec![codex(2.0)]),

@@ -1,6 +1,7 @@
 //! The rows about `pinfold sandbox`.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
@@ -45,15 +46,19 @@ fn start_true(bench: &Bench, contenders: &[Contender]) -> Result<Results> {
 }
 
 /// 13,000 committed sources, all within the depth that pinfold scans, and 87,000 dependencies.
-pub fn large(bench: &Bench) -> Result<Results> {
-    for (top, packages, modules) in [("src", 26, 25), ("node_modules", 870, 5)] {
-        for module in 0..packages * modules {
-            let folder = format!("{top}/package{}/module{}", module / modules, module % modules);
-            let folder = bench.world.workspace.join(folder);
-            fs::create_dir_all(&folder)?;
-            (0..20).try_for_each(|file| fs::write(folder.join(format!("file{file}.js")), ""))?;
-        }
+/// Each module is a folder of 20 empty files.
+pub fn write_packages(top: &Path, packages: usize, modules: usize) -> Result<()> {
+    for module in 0..packages * modules {
+        let folder = top.join(format!("package{}/module{}", module / modules, module % modules));
+        fs::create_dir_all(&folder)?;
+        (0..20).try_for_each(|file| fs::write(folder.join(format!("file{file}.js")), ""))?;
     }
+    Ok(())
+}
+
+pub fn large(bench: &Bench) -> Result<Results> {
+    write_packages(&bench.world.workspace.join("src"), 26, 25)?;
+    write_packages(&bench.world.workspace.join("node_modules"), 870, 5)?;
     bench
         .world
         .host("echo node_modules >> .gitignore; git add .; git -c gc.auto=0 commit -qm more");

@@ -21,6 +21,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
         model,
         mcp,
         allow_login_shell,
+        undo,
         tui,
         workspace: _,
         home: _,
@@ -36,6 +37,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
     }
     left_out.unless(own.approval_policy == approval_policy, "its approval policy");
     left_out.both(&mut own.allow_login_shell, allow_login_shell, "login shells");
+    left_out.unless(own.undo == undo, "its undo setting");
     left_out.unless(own.backend == backend, "its backend");
     own.windows.private_desktop |= windows.private_desktop;
     left_out.unless(own.windows == windows, "its Windows sandbox settings");

@@ -16,6 +16,7 @@ use tempfile::TempPath;
 
 use crate::plan::{Content, Plan, Step};
 use crate::{Action, Error};
+pub use names::{is_temporary, temporary};
 use rewrite::Rewrite;
 pub(crate) use rewrite::open_to_update;
 use staged::Stager;

@@ -1,9 +1,13 @@
 //! Gives files new names without ever overwriting one.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::{fs, io};
 
 use tempfile::NamedTempFile;
+
+const PREFIX: &str = ".pinfold-";
+const SUFFIX: &str = ".tmp";
 
 /// Fails if `to` exists.
 pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
@@ -24,11 +28,16 @@ pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Has `make` put something at a fresh name near `path`. Dropping the result removes it.
-pub(super) fn temporary<T>(
+pub fn temporary<T>(
     path: &Path,
     make: impl FnMut(&Path) -> io::Result<T>,
 ) -> io::Result<NamedTempFile<T>> {
-    tempfile::Builder::new().prefix(".pinfold-").suffix(".tmp").make_in(nearest_folder(path), make)
+    tempfile::Builder::new().prefix(PREFIX).suffix(SUFFIX).make_in(nearest_folder(path), make)
+}
+
+/// Whether [`temporary`] gives such names.
+pub fn is_temporary(name: &OsStr) -> bool {
+    name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
 }
 
 /// The deepest folder above `path` that exists, and so the file system that `path` will be on.

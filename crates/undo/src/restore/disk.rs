@@ -1,5 +1,6 @@
 //! Carries out steps. This runs inside the sandbox, where the kernel checks each write.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
@@ -15,6 +16,9 @@ const OWNER_WRITES: u32 = 0o200;
 
 /// Gives one outcome for each step. A file is replaced whole or not at all.
 pub fn apply(steps: &[Step]) -> Vec<Outcome> {
+    let repeated = steps.iter().filter(|step| step.is_repeated);
+    let folders: BTreeSet<_> = repeated.filter_map(|step| step.change.path.parent()).collect();
+    folders.iter().for_each(|folder| _ = folder.to_native().and_then(|it| sweep(&it)));
     let outcome = |step| {
         take(step).unwrap_or_else(|cause| match cause.kind() {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => Outcome::DiskFull,
@@ -25,13 +29,28 @@ pub fn apply(steps: &[Step]) -> Vec<Outcome> {
     steps.iter().map(outcome).collect()
 }
 
-fn take(step: &Step) -> io::Result<Outcome> {
-    let (path, from, to) = (&step.change.path.to_native()?, &step.change.from, &step.change.to);
-    // Whatever lies behind a link is another file than the one that the snapshot saw.
-    let is_reachable = path.ancestors().skip(1).all(|folder| match folder.symlink_metadata() {
+/// Removes the file that a killed attempt was just about to rename.
+fn sweep(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let name = entry?.file_name();
+        if pinfold_patch::is_temporary(&name) && is_real_folder(folder) {
+            fs::remove_file(folder.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whatever lies behind a link is another file than the one that the snapshot saw.
+fn is_real_folder(path: &Path) -> bool {
+    path.ancestors().all(|folder| match folder.symlink_metadata() {
         Ok(found) => found.is_dir(),
         Err(cause) => cause.kind() == ErrorKind::PermissionDenied,
-    });
+    })
+}
+
+fn take(step: &Step) -> io::Result<Outcome> {
+    let (path, from, to) = (&step.change.path.to_native()?, &step.change.from, &step.change.to);
+    let is_reachable = path.parent().is_some_and(is_real_folder);
     let found = match is_reachable.then(|| path.symlink_metadata()) {
         Some(Err(cause)) if cause.kind() == ErrorKind::NotFound => None,
         found => found.transpose()?,
@@ -85,10 +104,7 @@ fn change(path: &Path, mut found: Option<&Metadata>, step: &Step) -> io::Result<
         State::Absent => Ok(()),
         State::Folder { mode } => fs::create_dir(path).and_then(|()| set_mode(path, *mode)),
         State::Link { target } => {
-            let folder = path.parent().unwrap_or(path);
-            let made = tempfile::Builder::new()
-                .prefix(".pinfold-")
-                .make_in(folder, |name| make_link(Path::new(target), name))?;
+            let made = pinfold_patch::temporary(path, |name| make_link(Path::new(target), name))?;
             fs::rename(made.path(), path)
         }
         State::File { mode, .. } => {

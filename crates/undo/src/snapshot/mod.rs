@@ -42,7 +42,7 @@ struct Status {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Moment {
     BeforeTurn,
-    /// What the turn's first snapshot covered stays covered, and what it found hidden stays so.
+    /// What the turn's first snapshot found covered, hidden or ignored stays so.
     AfterTurn,
 }
 

@@ -160,8 +160,8 @@ impl<'a> Walk<'a> {
             earlier.filter(|_| self.camera.moment == Moment::AfterTurn).map(|it| &it.item);
         let was_covered = at_start.is_some_and(|item| !matches!(item, Item::Uncovered(_)));
 
-        let item = if at_start == Some(&Item::Uncovered(Gap::Hidden)) {
-            Item::Uncovered(Gap::Hidden)
+        let item = if let Some(&Item::Uncovered(gap @ (Gap::Hidden | Gap::Ignored))) = at_start {
+            Item::Uncovered(gap)
         } else if is_ignored && !was_covered && !is_tracked() {
             Item::Uncovered(Gap::Ignored)
         } else if let Some(item) = earlier.and_then(|earlier| unchanged(earlier, &status)) {

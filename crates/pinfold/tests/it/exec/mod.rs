@@ -15,6 +15,7 @@ mod secrets;
 mod stopping;
 mod threads;
 mod tools;
+mod undo;
 
 use std::process::Command;
 
