@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat, fstat, openat, readlinkat, statat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, fstat, openat, readlinkat, statat};
 
 use super::{Kind, Status};
 use crate::tree::Stamp;
@@ -41,11 +41,25 @@ impl Folder {
         Ok(status(&fstat(&self.0)?).mode)
     }
 
-    /// Stops once it has `most`.
+    /// Stops once it has `most`. It can be called only once.
     pub fn names(&self, most: usize) -> io::Result<Vec<OsString>> {
-        let names = Dir::new(self.0.try_clone()?)?
-            .map(|entry| Ok(OsString::from_vec(entry?.file_name().to_bytes().to_vec())));
-        names.filter(|name| !matches!(name, Ok(it) if it == "." || it == "..")).take(most).collect()
+        // `Dir` would take several calls for even a small folder.
+        #[cfg(target_os = "linux")]
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
+        #[cfg(target_os = "linux")]
+        let mut entries = rustix::fs::RawDir::new(&self.0, &mut buffer);
+        #[cfg(not(target_os = "linux"))]
+        let mut entries = rustix::fs::Dir::new(self.0.try_clone()?)?;
+        let mut names = Vec::new();
+        while names.len() < most
+            && let Some(entry) = entries.next()
+        {
+            match entry?.file_name().to_bytes() {
+                b"." | b".." => {}
+                name => names.push(OsString::from_vec(name.to_vec())),
+            }
+        }
+        Ok(names)
     }
 
     pub fn status(&self, name: &OsStr) -> io::Result<Status> {
