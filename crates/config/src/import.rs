@@ -122,8 +122,8 @@ impl Importer<'_> {
             let mut trial = DocumentMut::new();
             let is_there = find(&before, &keys).is_some() || CHOICES.iter().any(is_chosen);
             if is_there {
-                // What an earlier import made of it, to tell that from the user's own.
-                trial = before.clone();
+                // What an import would make of it, to tell that from the user's own.
+                trial = own.clone();
                 remove(&mut trial, &keys);
             }
             if keys[0] == "model" && lacks_provider && !is_there {
