@@ -6,6 +6,7 @@ mod exec;
 mod exec_server;
 mod executor;
 mod import;
+mod interactive;
 mod login;
 mod mcp;
 mod report;
@@ -27,10 +28,19 @@ use pinfold_undo::Direction;
 
 /// A coding agent for the terminal, with a sandbox that never fails open
 #[derive(Parser)]
-#[command(name = "pinfold", version)]
+#[command(
+    name = "pinfold",
+    version,
+    args_conflicts_with_subcommands = true,
+    override_usage = "pinfold [OPTIONS] [PROMPT]\n       \
+                      pinfold [OPTIONS] (resume | fork) [ID | --last] [PROMPT]\n       \
+                      pinfold COMMAND ..."
+)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    interactive: interactive::Args,
 }
 
 #[derive(Subcommand)]
@@ -82,24 +92,31 @@ fn main() -> ExitCode {
         Some("--pinfold-run-as-apply-patch") => apply_patch::main(args.split_off(2)),
         // Apart from the rest, so that it starts without building the other commands' parsers.
         Some("sandbox") => sandbox::main(args.split_off(2)),
-        _ => match Cli::parse_from(args).command {
-            Command::AppServer(args) => servers::app_server(&args),
-            Command::Diff(target) => undo::diff(&target),
-            Command::Doctor(args) => doctor::run(&args),
-            Command::Exec(args) => exec::run(*args),
-            Command::ExecServer(args) => exec_server::run(args),
-            Command::Import(args) => import::run(args),
-            Command::Redo(target) => undo::restore(&target, Direction::Redo),
-            Command::Login(args) => login::login(args),
-            Command::Logout(args) => login::logout(&args),
-            Command::Mcp(args) => mcp::run(*args),
-            Command::McpServer(args) => mcp::server::run(*args),
-            Command::Review(args) => exec::review::run(*args),
-            Command::Rules(args) => rules::run(args),
-            Command::Sandbox(args) => sandbox::run(*args),
-            Command::Threads(args) => threads::run(args),
-            Command::Trust(args) => trust::run(args),
-            Command::Undo(target) => undo::restore(&target, Direction::Undo),
+        _ => match Cli::parse_from(args) {
+            Cli { command: Some(command), .. } => run(command),
+            Cli { interactive, .. } => interactive::run(interactive, Command::has_subcommand),
         },
+    }
+}
+
+fn run(command: Command) -> ExitCode {
+    match command {
+        Command::AppServer(args) => servers::app_server(&args),
+        Command::Diff(target) => undo::diff(&target),
+        Command::Doctor(args) => doctor::run(&args),
+        Command::Exec(args) => exec::run(*args),
+        Command::ExecServer(args) => exec_server::run(args),
+        Command::Import(args) => import::run(args),
+        Command::Redo(target) => undo::restore(&target, Direction::Redo),
+        Command::Login(args) => login::login(args),
+        Command::Logout(args) => login::logout(&args),
+        Command::Mcp(args) => mcp::run(*args),
+        Command::McpServer(args) => mcp::server::run(*args),
+        Command::Review(args) => exec::review::run(*args),
+        Command::Rules(args) => rules::run(args),
+        Command::Sandbox(args) => sandbox::run(*args),
+        Command::Threads(args) => threads::run(args),
+        Command::Trust(args) => trust::run(args),
+        Command::Undo(target) => undo::restore(&target, Direction::Undo),
     }
 }

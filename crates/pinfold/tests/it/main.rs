@@ -26,6 +26,8 @@ mod sandbox;
 #[cfg(windows)]
 mod sandbox_windows;
 mod shells;
+#[cfg(target_os = "linux")]
+mod tui;
 #[cfg(windows)]
 mod unenforced;
 #[cfg(unix)]

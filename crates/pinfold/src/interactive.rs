@@ -1,0 +1,87 @@
+//! `pinfold`, `pinfold resume` and `pinfold fork`: the terminal UI.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use pinfold_agent::threads::Store;
+use pinfold_agent::{Input, Origin};
+use pinfold_config::Entry;
+use pinfold_tui::{Start, Which};
+
+use crate::executor::Target;
+use crate::report;
+
+const USAGE_ERROR: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to begin with; or `resume` or `fork`, and the id of a thread
+    // Not subcommands, so that options mean the same before and after them.
+    #[arg(value_name = "PROMPT")]
+    words: Vec<String>,
+    /// With resume or fork: this folder's most recent thread, in place of a list to pick from
+    #[arg(long)]
+    last: bool,
+    /// With resume or fork: the threads of every folder
+    #[arg(long)]
+    all: bool,
+    /// Attach an image to the prompt
+    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
+    image: Vec<PathBuf>,
+    /// Run commands with no sandbox at all, and ask nothing
+    #[arg(long, conflicts_with_all = ["permission_profile", "sandbox", "ask_for_approval"])]
+    dangerously_bypass_approvals_and_sandbox: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+/// `is_command` knows the names of pinfold's other commands.
+pub fn run(args: Args, is_command: fn(&str) -> bool) -> ExitCode {
+    let ran = prepare(args, is_command)
+        .map_err(|error| (error, ExitCode::from(USAGE_ERROR)))
+        .and_then(|start| pinfold_tui::run(start).map_err(|error| (error, ExitCode::FAILURE)));
+    ran.map_or_else(
+        |(error, code)| {
+            report::error(error);
+            code
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn prepare(mut args: Args, is_command: fn(&str) -> bool) -> Result<Start, Box<dyn Error>> {
+    if args.dangerously_bypass_approvals_and_sandbox {
+        args.target.flags.sandbox = Some("danger-full-access".to_owned());
+        args.target.flags.ask_for_approval = Some("never".to_owned());
+    }
+    let Args { words, last, all, image, target, .. } = args;
+    let mut words = words.into_iter().peekable();
+    if let Some(command) = words.next_if(|word| is_command(word)) {
+        return Err(
+            format!("put the options after the command: pinfold {command} [OPTIONS]").into()
+        );
+    }
+    let launch = target.launch(Entry::Interactive);
+    let settings = launch.settings()?;
+
+    let thread = match words.next_if(|word| word == "resume" || word == "fork") {
+        None if last || all => return Err("--last and --all go with `resume` or `fork`".into()),
+        None => Which::Known(Origin::New),
+        Some(verb) => {
+            let (fork, store) = (verb == "fork", Store::new(settings.home.as_deref())?);
+            let id = match last {
+                true => Some(store.last((!all).then_some(&launch.place(&settings)))?),
+                false => words.next().map(|id| store.summary(&id)).transpose()?.map(|it| it.id),
+            };
+            let origin = if fork { Origin::Fork } else { Origin::Resume };
+            id.map_or(Which::Pick { fork, anywhere: all }, |id| Which::Known(origin(id)))
+        }
+    };
+    let mut prompt = Input::from(words.next().unwrap_or_default());
+    if words.next().is_some() {
+        return Err("there is more than one prompt. Put its words in quotes".into());
+    }
+    image.iter().try_for_each(|path| prompt.attach(path))?;
+    Ok(Start { launch, settings, thread, prompt })
+}

@@ -1,0 +1,12 @@
+//! The terminal itself: its modes, its keys, its signals and its screen.
+
+mod burst;
+pub mod input;
+pub mod modes;
+mod paint;
+mod screen;
+#[cfg(unix)]
+pub mod signals;
+
+pub use burst::Input;
+pub use screen::{Frame, Screen};
