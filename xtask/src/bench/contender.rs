@@ -143,7 +143,13 @@ pub fn configure(world: &mut World) -> Result<()> {
     world.env.insert("PATH".into(), format!("{PROGRAMS}:{}", world.env["PATH"]));
     // Otherwise Codex waits five seconds at exit, and the ratios mean nothing.
     fs::create_dir(world.home.join(".codex"))?;
-    fs::write(world.home.join(".codex/config.toml"), "[analytics]\nenabled = false\n")?;
+    // Its terminal UI would also ask for an update, and about the project.
+    let codex = format!(
+        "check_for_update_on_startup = false\n[analytics]\nenabled = false\n\
+         [projects.{:?}]\ntrust_level = \"trusted\"\n",
+        world.workspace.display().to_string()
+    );
+    fs::write(world.home.join(".codex/config.toml"), codex)?;
     let srt = json!({
         "network": { "allowedDomains": [], "deniedDomains": [] },
         "filesystem": {

@@ -49,7 +49,7 @@ pub fn peak_memory(command: Command, except: &[&str]) -> Result<(f64, String)> {
     let mut peak = 0;
     let (_, printed) = watch(command, |child| {
         loop {
-            peak = peak.max(resident_bytes(&child.id().to_string(), except));
+            peak = peak.max(resident_bytes(child.id(), "VmHWM:", except));
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
@@ -74,16 +74,26 @@ fn watch(
     Ok((seconds, text(stdout)?))
 }
 
-fn resident_bytes(pid: &str, except: &[&str]) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let field =
-        |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
-    let counted = field("Name:").is_some_and(|name| !except.contains(&name));
-    let own: u64 =
-        field("VmHWM:").filter(|_| counted).and_then(|kib| kib.parse().ok()).unwrap_or(0);
+/// A process and all its descendants.
+pub fn process_tree(pid: &str) -> Vec<String> {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let children: String = threads
         .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
         .collect();
-    own * 1024 + children.split_whitespace().map(|child| resident_bytes(child, except)).sum::<u64>()
+    [pid.to_owned()].into_iter().chain(children.split_whitespace().flat_map(process_tree)).collect()
+}
+
+/// Adds up one size from the status of each process in a tree, but for those named in `except`.
+pub fn resident_bytes(pid: u32, size: &str, except: &[&str]) -> u64 {
+    let kib = |pid: &String| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        let field = |name| {
+            status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next())
+        };
+        field(size)
+            .filter(|_| field("Name:").is_some_and(|name| !except.contains(&name)))?
+            .parse::<u64>()
+            .ok()
+    };
+    process_tree(&pid.to_string()).iter().filter_map(kib).sum::<u64>() * 1024
 }

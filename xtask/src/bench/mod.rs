@@ -6,6 +6,7 @@ mod measure;
 mod network_rows;
 mod report;
 mod sandbox_rows;
+mod terminal_rows;
 
 use std::path::PathBuf;
 
@@ -74,6 +75,14 @@ enum Row {
     Memory,
     /// The size of the first request to the model
     Request,
+    /// The terminal UI, until it shows the model's name
+    Screen,
+    /// The processor time that it takes in an idle second
+    Idle,
+    /// The memory that it holds while idle
+    Resident,
+    /// Its slowest echo of a key while a 10,000-line reply streams into a 1,000-turn thread
+    Echo,
     /// The size of the binary
     Binary,
 }
@@ -165,6 +174,14 @@ impl Row {
             ),
             Self::Memory => (agent_rows::memory(bench)?, Unit::Bytes, vec![codex(5.0)]),
             Self::Request => (agent_rows::request(bench)?, Unit::Bytes, vec![codex(2.0)]),
+            Self::Screen => (terminal_rows::first_screen(bench)?, Unit::Seconds, vec![codex(10.0)]),
+            Self::Idle => {
+                (terminal_rows::idle_time(bench)?, Unit::Seconds, vec![Target::AtMost(0.0)])
+            }
+            Self::Resident => {
+                (terminal_rows::idle_memory(bench)?, Unit::Bytes, vec![Target::AtMost(30e6)])
+            }
+            Self::Echo => (terminal_rows::echo(bench)?, Unit::Seconds, vec![Target::AtMost(0.016)]),
             Self::Binary => (agent_rows::binary(bench)?, Unit::Bytes, vec![codex(8.0)]),
         };
         let value = self.to_possible_value().unwrap_or_default();

@@ -30,6 +30,8 @@ pub enum Target {
     Adds(Contender, &'static str, f64),
     /// That contender has at least this many percent of a plain relay's speed.
     NearRelay(Contender, f64),
+    /// pinfold takes no more than this.
+    AtMost(f64),
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +78,10 @@ impl Table {
                 };
                 (format!("{factor}x as good as {name}"), rival.map(judge))
             }
+            Target::AtMost(most) => (
+                format!("at most {}", self.unit.show(most)),
+                Some((own <= most, self.unit.show(own))),
+            ),
             Target::NearBare(percent) => {
                 let over = self
                     .best(|other| other == Contender::Bare)
@@ -127,7 +133,7 @@ impl fmt::Display for Table {
                 "  {:<9}{:>11}{:>9.2}x",
                 contender.name(),
                 self.unit.show(median),
-                median / own
+                if median == own { 1.0 } else { median / own }
             )?;
             if samples.len() > 1 {
                 let (low, high) = (self.unit.show(low), self.unit.show(high));
