@@ -36,9 +36,8 @@ pub struct Args {
     target: Target,
 }
 
-/// `is_command` knows the names of pinfold's other commands.
-pub fn run(args: Args, is_command: fn(&str) -> bool) -> ExitCode {
-    let ran = prepare(args, is_command)
+pub fn run(args: Args) -> ExitCode {
+    let ran = prepare(args)
         .map_err(|error| (error, ExitCode::from(USAGE_ERROR)))
         .and_then(|start| pinfold_tui::run(start).map_err(|error| (error, ExitCode::FAILURE)));
     ran.map_or_else(
@@ -50,18 +49,13 @@ pub fn run(args: Args, is_command: fn(&str) -> bool) -> ExitCode {
     )
 }
 
-fn prepare(mut args: Args, is_command: fn(&str) -> bool) -> Result<Start, Box<dyn Error>> {
+fn prepare(mut args: Args) -> Result<Start, Box<dyn Error>> {
     if args.dangerously_bypass_approvals_and_sandbox {
         args.target.flags.sandbox = Some("danger-full-access".to_owned());
         args.target.flags.ask_for_approval = Some("never".to_owned());
     }
     let Args { words, last, all, image, target, .. } = args;
     let mut words = words.into_iter().peekable();
-    if let Some(command) = words.next_if(|word| is_command(word)) {
-        return Err(
-            format!("put the options after the command: pinfold {command} [OPTIONS]").into()
-        );
-    }
     let launch = target.launch(Entry::Interactive);
     let settings = launch.settings()?;
 

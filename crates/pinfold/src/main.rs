@@ -23,7 +23,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use pinfold_undo::Direction;
 
 /// A coding agent for the terminal, with a sandbox that never fails open
@@ -31,7 +31,6 @@ use pinfold_undo::Direction;
 #[command(
     name = "pinfold",
     version,
-    args_conflicts_with_subcommands = true,
     override_usage = "pinfold [OPTIONS] [PROMPT]\n       \
                       pinfold [OPTIONS] (resume | fork) [ID | --last] [PROMPT]\n       \
                       pinfold COMMAND ..."
@@ -92,11 +91,23 @@ fn main() -> ExitCode {
         Some("--pinfold-run-as-apply-patch") => apply_patch::main(args.split_off(2)),
         // Apart from the rest, so that it starts without building the other commands' parsers.
         Some("sandbox") => sandbox::main(args.split_off(2)),
-        _ => match Cli::parse_from(args) {
+        _ => match Cli::parse_from(with_command_first(args)) {
             Cli { command: Some(command), .. } => run(command),
-            Cli { interactive, .. } => interactive::run(interactive, Command::has_subcommand),
+            Cli { interactive, .. } => interactive::run(interactive),
         },
     }
+}
+
+/// Options that stand before a command are that command's, as they are in Codex CLI.
+fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+    if args.get(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"-"))
+        && let Ok(matches) = Cli::command().ignore_errors(true).try_get_matches_from(&args)
+        && let Some(name) = matches.subcommand_name()
+        && let Some(place) = args[1..].iter().position(|word| word == name)
+    {
+        args[1..=place + 1].rotate_right(1);
+    }
+    args
 }
 
 fn run(command: Command) -> ExitCode {

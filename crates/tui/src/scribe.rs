@@ -40,9 +40,11 @@ pub struct Scribe {
 impl Scribe {
     pub fn start(look: Look, tell: impl Fn(Written) + Send + 'static) -> Self {
         let (entries, waiting) = mpsc::channel();
-        let desk =
-            Desk { look, message: None, finished: Vec::new(), reported: Instant::now(), tell };
-        Self { entries, thread: thread::spawn(move || desk.work(&waiting)) }
+        let thread = thread::spawn(move || {
+            let (finished, reported) = (Vec::new(), Instant::now());
+            Desk { look, message: None, finished, reported, tell }.work(&waiting);
+        });
+        Self { entries, thread }
     }
 
     pub fn add(&self, entry: Entry) {

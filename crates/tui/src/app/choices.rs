@@ -12,7 +12,7 @@ pub const MODEL_TITLE: &str = "Choose a model";
 /// Each with its name for `--sandbox`, and the name of its profile.
 const MODES: [(&str, &str, &str, &str); 3] = [
     ("Read only", "commands can change nothing", "read-only", ":read-only"),
-    ("Workspace", "commands write here and in temporary folders", "workspace-write", ":workspace"),
+    ("Workspace", "commands can change this folder", "workspace-write", ":workspace"),
     ("Full access", "no sandbox: any file, any host", "danger-full-access", ":danger-full-access"),
 ];
 const POLICIES: [(&str, &str, ApprovalPolicy); 3] = [
@@ -145,8 +145,9 @@ impl App {
         let news = [
             (model != self.model).then(|| format!("The model is now {model}.")),
             (info.profile != old.profile).then(|| format!("The profile is now {}.", info.profile)),
-            (info.approval_policy != old.approval_policy)
-                .then(|| format!("pinfold now {}.", status::approvals(info.approval_policy))),
+            (info.approval_policy != old.approval_policy).then(|| {
+                format!("From now on pinfold {}.", status::approvals(info.approval_policy))
+            }),
         ];
         for words in news.into_iter().flatten() {
             self.say(view::success, words);

@@ -42,10 +42,10 @@ const fn command(
 
 pub static COMMANDS: &[Command] = &[
     command("/help", "List the commands and the keys", Needs::Nothing, |app, _| app.help()),
-    command("/model", "Choose the model: /model [NAME [EFFORT]]", Needs::Thread, App::choose_model),
+    command("/model", "Choose the model, or NAME [EFFORT]", Needs::Thread, App::choose_model),
     command(
         "/permissions",
-        "Choose what commands may do, and when to ask",
+        "Choose the sandbox, and when to ask",
         Needs::Thread,
         App::choose_permissions,
     ),
@@ -56,24 +56,16 @@ pub static COMMANDS: &[Command] = &[
     command("/redo", "Bring back what was undone", Needs::Nothing, |app, _| {
         app.job("/redo", || Job::Redo)
     }),
-    command(
-        "/review",
-        "Review changes: /review [--base BRANCH] [FOCUS]",
-        Needs::Nothing,
-        App::review,
-    ),
+    command("/review", "Review the changes, or --base BRANCH", Needs::Nothing, App::review),
     command("/compact", "Summarise earlier turns to make room", Needs::Nothing, |app, _| {
         app.job("/compact", || Job::Compact)
     }),
     command("/new", "Start a new thread", Needs::IdleThread, |app, _| app.open(Origin::New)),
     command("/resume", "Go on with an earlier thread", Needs::IdleThread, App::resume),
     command("/fork", "Go on in a copy of this thread", Needs::IdleThread, |app, _| app.fork()),
-    command(
-        "/status",
-        "Show the model, the sandbox and the tokens spent",
-        Needs::Thread,
-        |app, _| app.status(),
-    ),
+    command("/status", "Show the sandbox and the tokens spent", Needs::Thread, |app, _| {
+        app.status()
+    }),
     command("/mcp", "List the MCP servers and their tools", Needs::Thread, |app, _| app.mcp()),
     command("/ps", "List running commands, and stop one", Needs::Thread, |app, _| app.processes()),
     command("/copy", "Copy the last reply", Needs::Thread, |app, _| app.copy()),

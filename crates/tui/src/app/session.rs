@@ -188,10 +188,10 @@ impl App {
     }
 
     pub(super) fn pick_thread(&mut self, fork: bool, anywhere: bool) {
-        let place = self.launch.place(&self.settings);
+        let here = [self.launch.place(&self.settings)];
         let open = self.session.as_ref().map(|session| session.info.id.as_str());
         let listed = Store::new(self.settings.home.as_deref()).and_then(|store| {
-            let all = store.list((!anywhere).then_some(&place))?;
+            let all = store.list((!anywhere).then_some(&here[..]))?;
             Ok(all
                 .filter(|thread| Some(&*thread.id) != open)
                 .take(LISTED_THREADS)

@@ -95,7 +95,11 @@ impl Stream {
                 let margin = (fence.indentation + 2).min(look.width / 2);
                 let spans = highlighter.line(lines::unindent(line, fence.indentation), look.theme);
                 let code = text::fold(&spans, look.narrower(margin).width);
-                self.emit(text::indent(code, margin), rows);
+                let (blank, goes_on) = (" ".repeat(margin), format!("{:>margin$}", "↪ "));
+                self.emit(
+                    text::hang(code, blank.into(), text::span(goes_on, look.theme.quiet())),
+                    rows,
+                );
             }
             return;
         }

@@ -80,7 +80,11 @@ impl Bursts {
                 Piece::Text(text, key) => {
                     let has_line_end = text.contains(['\r', '\n']);
                     let pasted = together || (self.follows_paste && has_line_end);
-                    let wait = if pasted && has_line_end { 40 } else { 10 };
+                    let wait = match (has_line_end, pasted) {
+                        (true, true) => 40,
+                        (true, false) => 0,
+                        (false, _) => 10,
+                    };
                     self.paste_until = Some(now + Duration::from_millis(wait) * PACE);
                     if pasted { Input::Paste(with_plain_line_ends(&text)) } else { Input::Key(key) }
                 }
@@ -186,6 +190,7 @@ mod tests {
         let a = Input::Key(key('a'));
         assert_eq!(read(&[(0, "a"), (60, "\r")]), [a.clone(), Input::Key(key('\r'))]);
         assert_eq!(read(&[(0, "a"), (3, "\r")]), [a, Input::Paste("\n".into())]);
+        assert_eq!(read(&[(0, "\r"), (3, "\r")]), [Input::Key(key('\r')), Input::Key(key('\r'))]);
         assert_eq!(read(&[(0, "^\r")]), [Input::Key(key('^')), Input::Key(key('\r'))]);
     }
 

@@ -41,7 +41,14 @@ impl Status<'_> {
             let kept = parts.iter().filter(|(own, part)| *own <= rank && !part.content.is_empty());
             kept.flat_map(|(_, part)| [quiet(" · "), part.clone()]).skip(1).collect::<Row>()
         };
-        let fitting = (1..=4).rev().map(joined).find(|row| row.width() <= width);
+        let terse = |mut row: Row| {
+            row.spans
+                .iter_mut()
+                .for_each(|part| part.content = part.content.replace("% context", "%").into());
+            row
+        };
+        let forms = [joined(4), joined(3), terse(joined(3)), terse(joined(2)), joined(1)];
+        let fitting = forms.into_iter().find(|row| row.width() <= width);
         let mut row = text::clip(&fitting.unwrap_or_else(|| joined(0)).spans, width);
         row.spans.insert(0, Span::raw(" ".repeat(MARGIN)));
         row
@@ -104,9 +111,9 @@ pub fn model(name: &str, effort: Option<&str>) -> String {
 
 pub fn approvals(policy: ApprovalPolicy) -> &'static str {
     match policy {
-        ApprovalPolicy::Untrusted => "asks before any command that is not provably safe",
-        ApprovalPolicy::OnRequest => "asks when a command needs more than the sandbox allows",
-        ApprovalPolicy::Never => "never asks; what the sandbox denies stays denied",
+        ApprovalPolicy::Untrusted => "asks unless a command is known safe",
+        ApprovalPolicy::OnRequest => "asks when the sandbox is in the way",
+        ApprovalPolicy::Never => "never asks, so a denial stands",
     }
 }
 

@@ -100,11 +100,21 @@ fn no_terminal_and_a_dumb_one_get_a_way_out() {
     let mut scene = Scene::new([]);
     let run = scene.world.pinfold().finish();
     assert!(run.code() == Some(1) && run.err.contains("use `pinfold exec`"), "{run:?}");
-    let run = scene.world.pinfold().args(["-m", "x", "exec", "hi"]).finish();
-    assert!(run.code() == Some(2) && run.err.contains("options after the command"), "{run:?}");
 
     scene.world.env.insert("TERM".into(), "dumb".into());
     let terminal = scene.spawn(&[]);
     terminal.wait_for("TERM is \"dumb\"");
     assert!(!terminal.written().contains('\x1b'));
+}
+
+#[test]
+fn options_before_a_command_are_that_commands() {
+    let scene = Scene::new([Step::say("answer")]);
+    let run = scene
+        .world
+        .pinfold()
+        .args(scene.model.flags())
+        .args(["exec", "--ephemeral", "hi"])
+        .finish();
+    assert_eq!(run.succeeded().out, "answer\n");
 }
