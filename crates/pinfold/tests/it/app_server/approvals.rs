@@ -11,7 +11,9 @@ const COMMAND: &str = "item/commandExecution/requestApproval";
 fn an_accepted_grant_opens_that_path_and_any_other_answer_nothing() {
     let touch = |name| awaited(&format!("touch ../notes/{name}"));
     let patch = Step::patch("*** Add File: ../notes/patched\n+x");
-    let steps = [touch("once"), touch("no"), touch("odd"), patch, touch("kept"), touch("free")];
+    // A grant that was declined is not asked about again, so the third is for another.
+    let steps =
+        [touch("once"), touch("no"), touch("todo.txt"), patch, touch("kept"), touch("free")];
     let mut scene = Scene::new(steps);
     let thread = scene.thread(json!({}));
     scene.say(&thread, "go");
