@@ -78,7 +78,8 @@ impl Transport {
     pub(super) fn start(mut command: Command) -> Result<(Self, ChildStdin, Output)> {
         let name = format!("`{}`", command.get_program().display());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|cause| {
+        let spawned = pinfold_process::with_usual_descriptor_limit(&mut command, Command::spawn);
+        let mut child = spawned.map_err(|cause| {
             Error::Lost(format!("cannot start the executor's command {name}: {cause}"))
         })?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());

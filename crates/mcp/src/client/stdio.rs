@@ -50,7 +50,8 @@ impl Stdio {
 
     fn spawn(&self, mut command: Command, tools_changed: Arc<Notify>) -> io::Result<()> {
         let piped = process::Stdio::piped;
-        let mut child = command.stdin(piped()).stdout(piped()).stderr(piped()).spawn()?;
+        command.stdin(piped()).stdout(piped()).stderr(piped());
+        let mut child = pinfold_process::with_usual_descriptor_limit(&mut command, Command::spawn)?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
 
@@ -183,5 +184,24 @@ impl Shared {
         _ = stderr_open.recv_timeout(COURTESY);
         let fault = read.err().unwrap_or(Fault::Other(format!("exited with code {code}")));
         self.ended.send_replace(Some(fault));
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_server_keeps_the_descriptor_limit_that_the_proxy_has_outgrown() {
+        let usual = Rlimit { current: Some(200), ..getrlimit(Resource::Nofile) };
+        setrlimit(Resource::Nofile, usual).unwrap();
+        pinfold_process::make_room_for_descriptors(1000);
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", "ulimit -n"]);
+        let Ok(server) = Stdio::start(command, Arc::default()) else { panic!("it did not start") };
+        server.ended().await;
+        assert_eq!(server.last_words(), "\n  stdout, not MCP: 200");
     }
 }
