@@ -2,14 +2,15 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::ext::ReasonPhrase;
-use hyper::header::{AUTHORIZATION, HOST, HeaderValue};
+use hyper::header::{AUTHORIZATION, HOST, HeaderName, HeaderValue};
 use hyper::{Method, Request, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use pinfold_policy::HostPattern;
+use pinfold_policy::{HostPattern, Network};
 
 use crate::Error;
 use crate::gate::Target;
 use crate::http::basic_login;
+use crate::registry::Registry;
 use crate::settings::random_hex;
 
 /// What a URL's query escapes.
@@ -17,11 +18,16 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 
 /// It has no `Debug`, so that nothing can print it.
 pub struct Credential {
-    /// None for a token from `.npmrc`, which nobody granted, so it only serves to install.
-    pub(crate) variable: Option<String>,
-    pub(crate) stand_in: String,
+    pub(crate) source: Source,
+    stand_in: String,
     host: HostPattern,
     value: String,
+}
+
+pub(crate) enum Source {
+    Variable(String),
+    /// Nobody granted such a token, so it only serves to install.
+    Npmrc(Registry),
 }
 
 impl Credential {
@@ -37,11 +43,17 @@ impl Credential {
             value => value.to_owned(),
         };
         let stand_in = format!("pinfold-stand-in-{}", random_hex());
-        Ok(Self { variable: Some(name()), stand_in, host, value })
+        Ok(Self { source: Source::Variable(name()), stand_in, host, value })
     }
 
-    pub(crate) fn of_registry(host: &str, value: &str) -> Option<Self> {
-        Some(Self { variable: None, ..Self::new("", host, value).ok()? })
+    pub(crate) fn of_registry(registry: Registry, value: &str) -> Option<Self> {
+        let credential = Self::new("", &registry.place.to_string(), value).ok()?;
+        Some(Self { source: Source::Npmrc(registry), ..credential })
+    }
+
+    pub(crate) fn is_of_use_under(&self, rules: &Network) -> bool {
+        let Source::Npmrc(Registry { place, .. }) = &self.source else { return true };
+        rules.decide(&place.host, Some(place.port)).is_ok()
     }
 
     /// What the command is given.
@@ -54,14 +66,18 @@ impl Credential {
     }
 
     fn serves<B>(&self, request: &Request<B>) -> bool {
-        const AUDITS: [&str; 2] =
-            ["/-/npm/v1/security/advisories/bulk", "/-/npm/v1/security/audits/quick"];
-        match *request.method() {
-            // Its response is the request.
-            Method::TRACE => false,
-            Method::GET | Method::HEAD => true,
-            Method::POST if AUDITS.iter().any(|end| request.uri().path().ends_with(end)) => true,
-            _ => self.variable.is_some(),
+        match &self.source {
+            // The response to a `TRACE` is the request.
+            Source::Variable(_) => request.method() != Method::TRACE,
+            Source::Npmrc(registry) => registry.installs(request.method(), request.uri().path()),
+        }
+    }
+
+    fn belongs_in(&self, header: &HeaderName) -> bool {
+        match self.source {
+            Source::Variable(_) => header != HOST,
+            // A host may repeat any other in an error's text.
+            Source::Npmrc(_) => header == AUTHORIZATION,
         }
     }
 }
@@ -84,8 +100,8 @@ impl Credentials {
             if !credential.serves(request) {
                 continue;
             }
-            for (name, value) in request.headers_mut().iter_mut().filter(|(name, _)| *name != HOST)
-            {
+            let headers = request.headers_mut().iter_mut();
+            for (name, value) in headers.filter(|(name, _)| credential.belongs_in(name)) {
                 let login = basic_login(value).filter(|_| name == AUTHORIZATION);
                 let real_login = login.as_ref().and_then(|login| replaced(login, stand_in, real));
                 if let Some((login, real_login)) = login.zip(real_login) {

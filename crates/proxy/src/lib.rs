@@ -10,6 +10,7 @@ mod doors;
 mod gate;
 mod http;
 mod proxy;
+mod registry;
 mod settings;
 mod socks;
 mod stream;

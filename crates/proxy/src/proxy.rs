@@ -109,11 +109,6 @@ impl Proxy {
         self.announcer.variables(&self.gate, address, variables, folder)
     }
 
-    /// Whether [`Self::variables`] will ask for a folder.
-    pub fn needs_folder(&self) -> bool {
-        self.announcer.needs_folder(&self.gate)
-    }
-
     fn listen<F: Future<Output = ()> + Send + 'static>(
         &self,
         listener: TcpListener,

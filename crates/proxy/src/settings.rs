@@ -96,6 +96,11 @@ impl Settings {
         }
         Ok(settings)
     }
+
+    /// For rules that will never change. With no credential left, no certificate has to be made.
+    pub fn drop_tokens_of_closed_registries(&mut self) {
+        self.credentials.retain(|credential| credential.is_of_use_under(&self.rules));
+    }
 }
 
 /// No error holds a credential's value.

@@ -14,6 +14,7 @@ use pinfold_policy::Site;
 pub(crate) use self::npmrc::Npmrc;
 pub use self::ssh::{CONNECT_ARGUMENT, connect_main};
 use crate::Token;
+use crate::credentials::Source;
 use crate::gate::Gate;
 
 /// `ALL_PROXY` gets the HTTP form too: with a SOCKS URL there, some clients refuse to start.
@@ -25,7 +26,10 @@ const PROXY_VARIABLES: &[&str] = &[
     // Yarn 2 and later read none of the usual ones.
     "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
 ];
-const LOOPBACK: &str = "localhost,127.0.0.1,::1";
+/// A server that listens everywhere gives `0.0.0.0` as its address.
+const LOOPBACK: &str = "localhost,.localhost,127.0.0.1,0.0.0.0,::1";
+/// Where `git -c` passes its settings on. The last one wins.
+const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 /// Each names a file of certificate authorities.
 #[rustfmt::skip]
 const BUNDLE_VARIABLES: &[&str] = &[
@@ -53,10 +57,6 @@ pub(crate) struct Announcer {
 }
 
 impl Announcer {
-    pub fn needs_folder(&self, gate: &Gate) -> bool {
-        !gate.credentials.0.is_empty() || self.npmrc.is_some()
-    }
-
     pub fn variables<P: Into<Folder>>(
         &self,
         gate: &Gate,
@@ -67,7 +67,12 @@ impl Announcer {
         let mut variables = Variables(inherited.to_vec());
         let login = gate.token.as_ref().map(|token| format!("{}:{}@", Token::USER, token.as_str()));
         let url = format!("http://{}{address}", login.unwrap_or_default());
-        variables.set_all(PROXY_VARIABLES, url);
+        variables.set_all(PROXY_VARIABLES, &url);
+        // To git, a proxy in its config outranks those.
+        let mut git_settings = variables.get(GIT_SETTINGS).unwrap_or_default().to_owned();
+        let gap = if git_settings.is_empty() { "" } else { " " };
+        git_settings.push(format!("{gap}'http.proxy={url}'"));
+        variables.set_all(&[GIT_SETTINGS], git_settings);
         variables.set_all(&["NO_PROXY", "no_proxy", "npm_config_noproxy"], LOOPBACK);
         variables.set_all(&["NODE_USE_ENV_PROXY"], "1");
         let text = |name| variables.get(name).and_then(OsStr::to_str);
@@ -78,12 +83,12 @@ impl Announcer {
             variables.set_all(&["GIT_SSH_COMMAND"], command);
         }
         for credential in &gate.credentials.0 {
-            if let Some(name) = &credential.variable {
+            if let Source::Variable(name) = &credential.source {
                 variables.0.retain(|(other, _)| !is_same_name(other, name));
                 variables.0.push((name.into(), credential.stand_in().into()));
             }
         }
-        if self.needs_folder(gate) {
+        if !gate.credentials.0.is_empty() || self.npmrc.is_some() {
             self.write_files(gate, &folder()?.into(), &mut variables)?;
         }
         Ok(variables.0)
@@ -103,7 +108,8 @@ impl Announcer {
             variables.set_all(BUNDLE_VARIABLES, bundle);
         }
         if let Some(npmrc) = &self.npmrc {
-            write_once(&folder.path.join(NPMRC), || Ok(npmrc.text(bundle.as_deref())))?;
+            let text = || Ok(npmrc.text(bundle.as_deref(), |name| variables.get(name).is_some()));
+            write_once(&folder.path.join(NPMRC), text)?;
             variables.set_all(&["NPM_CONFIG_USERCONFIG"], folder.seen_as.join(NPMRC));
         }
         Ok(())

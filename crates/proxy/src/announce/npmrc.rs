@@ -8,13 +8,15 @@ use pinfold_paths::PathUri;
 use pinfold_policy::{Access, Origin, Policy, Site};
 
 use crate::Credential;
+use crate::registry::Registry;
 
 /// A setting with one of these in its name is left out, unless its value gets a stand-in.
 const SECRET_PARTS: [&str; 7] = ["_auth", "key", "otp", "pass", "proxy", "secret", "token"];
 
 #[derive(Default)]
 pub(crate) struct Npmrc {
-    lines: Vec<String>,
+    /// Each with the variable that holds its secret, if one does.
+    lines: Vec<(String, Option<String>)>,
     /// Its `cafile`.
     pub authority_file: Option<PathBuf>,
 }
@@ -33,11 +35,11 @@ impl Npmrc {
         }
         let decision = policy.decide(&PathUri::from_native(&real).ok()?);
         let is_store = decision.access == Access::Deny && *decision.origin == Origin::Credentials;
-        is_store.then(|| super::read_text(&real))?.map(|text| Self::copy_of(&text))
+        is_store.then(|| super::read_text(&real))?.map(|text| Self::copy_of(&text, site))
     }
 
     /// Keeps only settings that it understands to be harmless. Comments go: old tokens live there.
-    fn copy_of(text: &str) -> (Self, Vec<Credential>) {
+    fn copy_of(text: &str, site: &Site) -> (Self, Vec<Credential>) {
         let (mut copy, mut tokens) = (Self::default(), Vec::new());
         let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
         let settings = lines.take_while(|line| !line.starts_with('['));
@@ -47,13 +49,15 @@ impl Npmrc {
             // `//registry/path/:name` or `@scope:name`.
             let (registry, name) = key.rsplit_once(':').unwrap_or(("", key));
             let name = name.to_ascii_lowercase();
-            let is_variable = value.strip_prefix("${").is_some_and(|rest| {
-                rest.strip_suffix('}').is_some_and(|name| !name.contains(['}', ':', '-']))
-            });
+            let variable = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+            let variable = variable.filter(|name| !name.contains(['}', ':', '-']));
+            let is_secret = SECRET_PARTS.iter().any(|part| name.contains(part));
             let kept = if name == "cafile" && registry.is_empty() {
-                copy.authority_file = Some(value.into());
+                let at_home = ["~/", "${HOME}/"].iter().find_map(|it| value.strip_prefix(it));
+                let at_home = at_home.zip(site.home.as_ref()).map(|(rest, home)| home.join(rest));
+                copy.authority_file = Some(at_home.unwrap_or_else(|| value.into()));
                 None
-            } else if is_variable || !SECRET_PARTS.iter().any(|part| name.contains(part)) {
+            } else if variable.is_some() || !is_secret {
                 Some(without_login(value))
             } else {
                 stand_in(registry, &name, value).map(|(token, shown)| {
@@ -61,23 +65,25 @@ impl Npmrc {
                     shown
                 })
             };
-            copy.lines
-                .extend(kept.map(|value| format!("{}={}", without_login(key), quoted(&value))));
+            let line = kept.map(|value| format!("{}={}", without_login(key), quoted(&value)));
+            let needs = variable.filter(|_| is_secret).map(|it| it.trim_end_matches('?').into());
+            copy.lines.extend(line.map(|line| (line, needs)));
         }
         (copy, tokens)
     }
 
     /// A `cafile` would replace every other authority, so the proxy's `bundle` takes its place.
-    pub fn text(&self, bundle: Option<&Path>) -> String {
+    /// Over a variable that is not set, Yarn 1 refuses to start and pnpm ignores the whole file.
+    pub fn text(&self, bundle: Option<&Path>, is_set: impl Fn(&str) -> bool) -> String {
         let file = self.authority_file.as_deref().map(|own| bundle.unwrap_or(own));
         let cafile = file.map(|file| format!("cafile={}", quoted(&file.to_string_lossy())));
-        self.lines.iter().chain(&cafile).flat_map(|line| [line, "\n"]).collect()
+        let usable = self.lines.iter().filter(|(_, needs)| needs.as_deref().is_none_or(&is_set));
+        usable.map(|(line, _)| line).chain(&cafile).flat_map(|line| [line, "\n"]).collect()
     }
 }
 
 /// A registry's token or password, and the value that stands for it in the same encoding.
 fn stand_in(registry: &str, name: &str, value: &str) -> Option<(Credential, String)> {
-    let host = registry.strip_prefix("//")?.split('/').next()?;
     let decoded = || String::from_utf8(BASE64_STANDARD.decode(value).ok()?).ok();
     let (user, secret) = match name {
         "_authtoken" => (None, value.to_owned()),
@@ -87,7 +93,7 @@ fn stand_in(registry: &str, name: &str, value: &str) -> Option<(Credential, Stri
         }
         _ => return None,
     };
-    let token = Credential::of_registry(host, &secret)?;
+    let token = Credential::of_registry(Registry::parse(registry)?, &secret)?;
     let encoded = user.map(|user| BASE64_STANDARD.encode(user + token.stand_in()));
     let shown = encoded.unwrap_or_else(|| token.stand_in().to_owned());
     Some((token, shown))

@@ -11,7 +11,7 @@ use hyper::header::{
     TRANSFER_ENCODING, UPGRADE,
 };
 use hyper::http::uri::Authority;
-use hyper::{Request, StatusCode, Uri};
+use hyper::{Method, Request, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
 use pinfold_policy::Host;
 
@@ -67,7 +67,10 @@ impl Link {
         };
         let uri = match &self.hop {
             Some(hop) => {
-                hop.log_in(request.headers_mut());
+                // The response to a `TRACE` is the request.
+                if request.method() != Method::TRACE {
+                    hop.log_in(request.headers_mut());
+                }
                 format!("http://{}/{}", self.target, path.strip_prefix('/').unwrap_or_default())
             }
             None => path,

@@ -19,12 +19,12 @@ const REAL: &str = "hunter2-hunter2";
 fn with_npmrc(text: &str) -> (Rig, String) {
     let home = TempDir::new().unwrap();
     fs::write(home.path().join(".npmrc"), text).unwrap();
-    let rig = rig_in(home.path(), "project");
-    let copy = fs::read_to_string(&rig.variables(&[])["NPM_CONFIG_USERCONFIG"]).unwrap();
-    (rig, copy)
+    let rig = Rig::of(settings_in(home.path(), "project"), |_| {});
+    let variables = rig.variables(&[("NPM_TOKEN", "granted")]);
+    (rig, fs::read_to_string(&variables["NPM_CONFIG_USERCONFIG"]).unwrap())
 }
 
-fn rig_in(home: &Path, workspace: &str) -> Rig {
+fn settings_in(home: &Path, workspace: &str) -> Settings {
     let workspace = home.join(workspace);
     fs::create_dir_all(&workspace).unwrap();
     let (platform, home) = (Platform::NATIVE, Some(home.to_owned()));
@@ -32,7 +32,7 @@ fn rig_in(home: &Path, workspace: &str) -> Rig {
     let network = managed(&["*.test", "127.0.0.1"], &[]);
     let profile = Profile { network, ..Profile::built_in(BuiltIn::Workspace) };
     let policy = Resolver::new(site.clone()).resolve_once(&profile).unwrap();
-    Rig::of(Settings::for_policy(&policy, &site).unwrap(), |_| {})
+    Settings::for_policy(&policy, &site).unwrap()
 }
 
 #[test]
@@ -42,14 +42,16 @@ fn the_user_s_own_proxy_settings_are_replaced_in_every_spelling() {
         ("https_proxy", "http://corp.test"),
         ("NPM_CONFIG_PROXY", "corp.test"),
         ("No_Proxy", "corp.test"),
-        ("A", "b"),
+        ("GIT_CONFIG_PARAMETERS", "'a.b=c'"),
     ];
     let variables = rig.variables(&own);
     assert!(variables.values().all(|value| !value.contains("corp")), "{variables:?}");
     assert_eq!(variables["HTTPS_PROXY"], format!("http://{}", rig.address));
-    assert_eq!([&variables["NO_PROXY"], &variables["A"]], ["localhost,127.0.0.1,::1", "b"]);
+    assert_eq!(variables["NO_PROXY"], "localhost,.localhost,127.0.0.1,0.0.0.0,::1");
+    let for_git = format!("'a.b=c' 'http.proxy=http://{}'", rig.address);
+    assert_eq!(variables["GIT_CONFIG_PARAMETERS"], for_git);
     // With no credential, TLS is the command's own affair.
-    assert!(!rig.proxy.needs_folder() && !variables.contains_key("SSL_CERT_FILE"));
+    assert!(!variables.contains_key("SSL_CERT_FILE"));
 }
 
 #[test]
@@ -74,7 +76,8 @@ fn the_bundle_holds_certificates_and_no_key() {
 fn the_npmrc_copy_keeps_registries_however_the_file_was_saved() {
     let clean = format!(
         "@corp:registry=https://me:{REAL}@npm.test/@corp/\nsave-exact=true\n; old={REAL}\n\
-         //a.test/:_authToken=${{NPM_TOKEN}}\nhttps-proxy=http://corp.test\n_authToken={REAL}\n"
+         //a.test/:_authToken=${{NPM_TOKEN}}\nhttps-proxy=http://corp.test\n_authToken={REAL}\n\
+         //b.test/:_authToken=${{WITHHELD}}\n"
     );
     let wanted = "@corp:registry=https://npm.test/@corp/\nsave-exact=true\n\
                   //a.test/:_authToken=${NPM_TOKEN}\n";
@@ -107,14 +110,38 @@ fn a_registry_s_token_serves_to_install_and_not_to_publish() {
             ("GET", "/npm/a", &wanted),
             ("POST", audit, &wanted),
             ("PUT", "/npm/a", &sent),
-            ("POST", "/-/npm/v1/tokens", &sent),
+            ("POST", "/npm/-/npm/v1/tokens", &sent),
+            ("GET", "/npm/@corp%2fa", &wanted),
+            ("GET", "/projects/7/@corp/a/-/@corp/a-1.0.0.tgz", &wanted),
+            ("GET", "/projects/7/repository/archive.tgz", &sent),
+            ("GET", "/projects/7/variables", &sent),
+            ("GET", "/npm-admin/a", &sent),
+            ("GET", "/npm/../projects", &sent),
+            ("GET", "/npm/%2E%2e/projects", &sent),
         ];
         for (method, path, wanted) in cases {
             let url = format!("http://localhost:{}{path}", site.port);
-            let request = format!("{method} {url} HTTP/1.1\r\nAuthorization: {sent}\r\n\r\n");
-            assert_eq!(rig.send(&request), PAGE);
-            assert_eq!(header(site.seen().last().unwrap(), "authorization"), Some(&**wanted));
+            let headers = format!("Authorization: {sent}\r\nAccept: {sent}\r\n");
+            assert_eq!(rig.send(&format!("{method} {url} HTTP/1.1\r\n{headers}\r\n")), PAGE);
+            let seen = site.seen().pop().unwrap();
+            assert_eq!(header(&seen, "authorization"), Some(&**wanted), "{method} {path}");
+            assert_eq!(header(&seen, "accept"), Some(&*sent));
         }
+    }
+}
+
+#[test]
+fn a_token_for_a_registry_that_stays_closed_costs_no_authority() {
+    for (registry, has_bundle) in [("npm.test", true), ("npm.example", false)] {
+        let home = TempDir::new().unwrap();
+        let text = format!("//{registry}/:_authToken={REAL}\ncafile=~/ca.pem");
+        fs::write(home.path().join(".npmrc"), text).unwrap();
+        let settings = settings_in(home.path(), "project");
+        assert_eq!(settings.authorities, [home.path().join("ca.pem")]);
+        let rig = Rig::of(settings, Settings::drop_tokens_of_closed_registries);
+        let variables = rig.variables(&[]);
+        assert_eq!(variables.contains_key("SSL_CERT_FILE"), has_bundle);
+        assert!(!fs::read_to_string(&variables["NPM_CONFIG_USERCONFIG"]).unwrap().contains(REAL));
     }
 }
 
@@ -124,7 +151,8 @@ fn an_npmrc_that_a_command_could_have_linked_to_another_store_is_not_copied() {
     let home = TempDir::new().unwrap();
     fs::write(home.path().join(".pypirc"), format!("pw={REAL}\n")).unwrap();
     std::os::unix::fs::symlink(".pypirc", home.path().join(".npmrc")).unwrap();
-    assert!(!rig_in(home.path(), ".").proxy.needs_folder());
+    let rig = Rig::of(settings_in(home.path(), "."), |_| {});
+    assert!(!rig.variables(&[]).contains_key("NPM_CONFIG_USERCONFIG"));
 }
 
 #[test]

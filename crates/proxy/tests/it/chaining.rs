@@ -91,3 +91,11 @@ fn its_failures_name_it_and_never_its_login() {
         assert!(error.starts_with("HTTPS_PROXY does not name") && !error.contains("hunter2"));
     }
 }
+
+#[test]
+fn its_login_stays_out_of_a_request_that_it_would_repeat() {
+    let theirs = Site::plain();
+    let rig = behind(&[("http_proxy", &format!("http://me:hunter2@127.0.0.1:{}", theirs.port))]);
+    assert_eq!(rig.send("TRACE http://nowhere.test/ HTTP/1.1\r\nMax-Forwards: 0\r\n\r\n"), PAGE);
+    assert_eq!(header(&theirs.seen()[0], "proxy-authorization"), None);
+}

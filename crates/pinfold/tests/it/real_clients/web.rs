@@ -22,6 +22,8 @@ fn curl_by_connect_and_by_socks() {
 fn git_clones_and_pushes_over_https() {
     let Some(scene) = Scene::new() else { return };
     scene.world.host("git clone -q --bare . ~/www/app.git");
+    // Out of the command's reach, as any proxy of the user's is.
+    scene.world.host("git config --global http.proxy http://corp.test");
     let script = "git clone -q https://me:$DEPLOY_API_TOKEN@$SITE/app.git .; cat a.txt
         git push -q origin HEAD:$name";
     scene.prints_for_both_sites(script, "red");
