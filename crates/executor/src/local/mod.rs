@@ -185,7 +185,8 @@ impl Executor for LocalExecutor {
             variables,
             aliases,
         };
-        let session = self.sessions.open(enclosure, &job)?;
+        let inquiry = denials::Inquiry::new(&job, self.network.gateway.clone());
+        let session = self.sessions.open(enclosure, inquiry)?;
         let request = Request::Run { session, job, wait, live: live.is_some() };
         let progress = self.sessions.call(session, &request, wait, began, live);
         let mut progress = progress.inspect_err(|_| self.sessions.close(session))?;

@@ -9,7 +9,7 @@ use pinfold_process::{Excerpt, Status};
 
 use super::denials::Inquiry;
 use super::enclosure::Enclosure;
-use crate::helper::protocol::{Job, Request};
+use crate::helper::protocol::Request;
 use crate::{Error, Live, Progress, Result, RunningCommand, SessionId, State, Wait, lock};
 
 const MAX_SESSIONS: usize = 64;
@@ -42,7 +42,7 @@ impl Sessions {
         lock(&self.0).now
     }
 
-    pub(super) fn open(&self, enclosure: Arc<Enclosure>, job: &Job) -> Result<SessionId> {
+    pub(super) fn open(&self, enclosure: Arc<Enclosure>, inquiry: Inquiry) -> Result<SessionId> {
         if lock(&self.0).open.len() >= MAX_SESSIONS {
             self.forget_ended(1);
         }
@@ -56,7 +56,7 @@ impl Sessions {
         }
         table.last_id += 1;
         let id = SessionId(table.last_id);
-        let (started, inquiry) = (Instant::now(), Arc::new(Inquiry::new(job)));
+        let (started, inquiry) = (Instant::now(), Arc::new(inquiry));
         table.open.insert(id, Session { enclosure, waiting_calls: 0, started, inquiry });
         Ok(id)
     }

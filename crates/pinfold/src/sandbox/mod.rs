@@ -194,7 +194,7 @@ fn gateway_for(
     if !matches!(network, Network::Managed { .. }) && grants.published_ports.is_empty() {
         return Ok(None);
     }
-    let gateway = Gateway::new(site.clone(), log.map(|log| log.clone() as _));
+    let gateway = Gateway::new(site.clone(), log.map(|log| log.clone() as _)).with_fixed_hosts();
     gateway.apply(network, grants).map(|()| Some(gateway))
 }
 

@@ -27,6 +27,11 @@ pub(crate) trait Loopback: Send + Sync {
     /// Undoes what [`Self::forward`] did, apart from the listeners.
     fn withdraw(&self, _port: u16) {}
 
+    /// Whether a server that is no command's is known to listen on this port of the host's loopback.
+    fn host_serves(&self, _port: u16) -> bool {
+        false
+    }
+
     /// Connects to a command's server.
     fn connect(&self, port: u16) -> io::Result<TcpStream> {
         TcpStream::connect(&LOCALHOST.map(|address| SocketAddr::new(address, port))[..])

@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use pinfold_policy::{Grants, HostPattern, Network, Policy, Site};
+use pinfold_policy::{Denial, Grants, Host, HostPattern, Network, Policy, Site};
 use pinfold_proxy::{Folder, Observer, Settings, Token, Upstream};
 
 pub(crate) use self::loopback::*;
@@ -23,6 +23,7 @@ use crate::{Refusal, lock};
 pub struct Gateway {
     site: Site,
     observer: Option<Arc<dyn Observer>>,
+    hosts_can_change: bool,
     state: Mutex<State>,
 }
 
@@ -45,7 +46,12 @@ pub(crate) struct Outfit {
 impl Gateway {
     /// Credentials and the upstream proxy come from the `site`. It allows nothing, and starts nothing.
     pub fn new(site: Site, observer: Option<Arc<dyn Observer>>) -> Self {
-        Self { site, observer, state: Mutex::default() }
+        Self { site, observer, hosts_can_change: true, state: Mutex::default() }
+    }
+
+    /// For a single command. It prepares nothing for hosts that its policy does not allow.
+    pub fn with_fixed_hosts(self) -> Self {
+        Self { hosts_can_change: false, ..self }
     }
 
     /// Refuses what no backend can give.
@@ -95,6 +101,14 @@ impl Gateway {
     /// Goes up when the variables of the walls that stand have stopped working.
     pub fn generation(&self) -> u64 {
         lock(&self.state).generation
+    }
+
+    /// Why commands do not reach the host's server on this loopback port, if there is such a server.
+    pub fn denial_of_port(&self, port: u16) -> Option<Denial> {
+        let State { network, published, post, .. } = &*lock(&self.state);
+        let denial = network.decide(&Host::localhost(), Some(port)).err()?;
+        let is_the_hosts = !published.contains(&port) && post.as_ref()?.host_serves(port);
+        is_the_hosts.then_some(denial)
     }
 
     pub(crate) fn required(gateway: Option<&Self>) -> Result<&Self, Refusal> {
@@ -149,6 +163,9 @@ impl Gateway {
                 Refusal::new(condition, first.to_uppercase() + rest)
             })?,
         };
+        if !self.hosts_can_change {
+            settings.drop_tokens_of_closed_registries();
+        }
         settings.token = (!loopback.is_private()).then(Token::random);
         settings.observer.clone_from(&self.observer);
         Ok(settings)

@@ -77,6 +77,10 @@ impl Post {
             || ports.iter().all(|port| self.ports.contains_key(&Purpose::Publish(*port)))
     }
 
+    pub fn host_serves(&self, port: u16) -> bool {
+        self.loopback.host_serves(port)
+    }
+
     pub fn outfit(
         &mut self,
         policy: &Policy,

@@ -1,19 +1,22 @@
 //! Explains a failure by the policy, where the policy is the cause.
 //!
 //! `complaints` finds the paths in a command's error messages, and `judge` holds each against the
-//! oracle and the disk. The output is not trusted: it only chooses which true fact is stated.
+//! oracle and the disk. `ports` finds the loopback ports, for the gateway to judge. The output is not
+//! trusted: it only chooses which true fact is stated.
 
 mod complaints;
 mod judge;
+mod ports;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use pinfold_patch::{ChangeKind, FileChange};
 use pinfold_paths::PathUri;
-use pinfold_policy::{Denial, Policy};
+use pinfold_policy::{Denial, Network, Policy};
 use pinfold_process::{Excerpt, Status};
+use pinfold_sandbox::Gateway;
 
 use self::complaints::Complaint;
 use self::judge::Judge;
@@ -22,18 +25,25 @@ use crate::helper::protocol::Job;
 use crate::{Error, lock};
 
 const MAX_COMPLAINTS: usize = 200;
+const MAX_PORTS: usize = 16;
 const MAX_DENIALS: usize = 8;
 
 /// Follows one command's output over all of its calls.
 pub(super) struct Inquiry {
     pub(super) line: String,
     folder: PathUri,
-    complaints: Mutex<Vec<Complaint>>,
+    gateway: Arc<Gateway>,
+    heard: Mutex<(Vec<Complaint>, Vec<u16>)>,
 }
 
 impl Inquiry {
-    pub(super) fn new(job: &Job) -> Self {
-        Self { line: job.line.clone(), folder: job.folder.clone(), complaints: Mutex::default() }
+    pub(super) fn new(job: &Job, gateway: Arc<Gateway>) -> Self {
+        Self {
+            line: job.line.clone(),
+            folder: job.folder.clone(),
+            gateway,
+            heard: Mutex::default(),
+        }
     }
 
     /// Takes more output. Once the command has failed, gives the denials in all of it.
@@ -42,22 +52,29 @@ impl Inquiry {
         if has_succeeded || walls.backend().is_none() {
             return Vec::new();
         }
-        let mut heard = lock(&self.complaints);
-        let found = complaints::find(&output.head).chain(complaints::find(&output.tail));
-        for complaint in found {
-            // The last ones are nearest to the failure.
-            if !heard.contains(&complaint) {
-                let excess = (heard.len() + 1).saturating_sub(MAX_COMPLAINTS);
-                heard.drain(..excess);
-                heard.push(complaint);
-            }
+        let (complaints, ports) = &mut *lock(&self.heard);
+        for text in [&output.head, &output.tail] {
+            keep_last(complaints, complaints::find(text), MAX_COMPLAINTS);
+            keep_last(ports, ports::find(text), MAX_PORTS);
         }
-        if status == Status::Running || heard.is_empty() {
+        if status == Status::Running {
             return Vec::new();
         }
         let judge = Judge::new(walls.policy());
         let folders = complaints::folders(&self.line, &self.folder);
-        distinct(heard.iter().filter_map(|one| judge.complaint(one, &self.line, &folders)))
+        let of_files = complaints.iter().filter_map(|it| judge.complaint(it, &self.line, &folders));
+        let closed = ports.iter().filter(|_| *walls.policy().network() != Network::Open);
+        distinct(of_files.chain(closed.filter_map(|port| self.gateway.denial_of_port(*port))))
+    }
+}
+
+/// The last ones are nearest to the failure.
+fn keep_last<T: PartialEq>(kept: &mut Vec<T>, found: impl Iterator<Item = T>, limit: usize) {
+    for item in found {
+        if !kept.contains(&item) {
+            kept.drain(..(kept.len() + 1).saturating_sub(limit));
+            kept.push(item);
+        }
     }
 }
 

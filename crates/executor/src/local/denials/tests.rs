@@ -2,6 +2,7 @@ use pinfold_paths::{Convention, PathUri};
 use proptest::prelude::*;
 
 use super::complaints::{Cause, Deed, find, folders};
+use super::ports;
 
 #[test]
 fn the_path_is_found_as_each_tool_prints_it() {
@@ -69,6 +70,32 @@ fn a_keyword_or_a_path_alone_is_no_complaint() {
 }
 
 #[test]
+fn a_loopback_port_is_found_as_each_client_prints_it() {
+    for output in [
+        "connection to server at \"localhost\" (::1), port 5432 failed: Connection refused",
+        "curl: (7) Failed to connect to localhost port 5432 after 0 ms: Couldn't connect to server",
+        "Error: connect ECONNREFUSED ::1:5432",
+        "dial tcp [::1]:5432: connect: connection refused",
+        "Could not connect to Redis at 127.0.0.1:5432: Connection refused",
+        "ERROR 2003 (HY000): Can't connect to MySQL server on '127.0.0.1:5432' (111)",
+        "HTTPConnectionPool(host='localhost', port=5432): [Errno 111] Connection refused",
+        "OSError: [Errno 111] Connect call failed ('127.0.0.1', 5432)",
+        "Can't reach database server at `localhost:5432`.\r\n",
+        "bash: line 1: /dev/tcp/127.0.0.1/5432: Connection refused",
+    ] {
+        assert_eq!(ports::find(output).collect::<Vec<_>>(), [5432], "{output}");
+    }
+    for output in [
+        "listening on localhost:5432",
+        "connect ECONNREFUSED not-localhost:5432",
+        "Can't connect to server on '127.0.0.1:99999'",
+        "Sandbox denied connection to localhost:5432",
+    ] {
+        assert_eq!(ports::find(output).next(), None, "{output}");
+    }
+}
+
+#[test]
 fn relative_paths_start_where_the_line_went() {
     let start = PathUri::from_spelling(Convention::Posix, "/w").unwrap();
     let of = |line| folders(line, &start).iter().map(PathUri::to_string).collect::<Vec<_>>();
@@ -79,6 +106,15 @@ fn relative_paths_start_where_the_line_went() {
 
 proptest! {
     #![proptest_config(pinfold_testkit::seeded(256))]
+
+    #[test]
+    fn a_port_is_always_a_part_of_the_output(
+        output in "(refused|localhost|::1|port|[ :.1-9éİ\n]){0,24}",
+    ) {
+        for port in ports::find(&output) {
+            prop_assert!(output.contains(&port.to_string()));
+        }
+    }
 
     #[test]
     fn a_name_is_always_a_part_of_the_output(

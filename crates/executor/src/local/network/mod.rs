@@ -51,7 +51,10 @@ impl ManagedNetwork {
     }
 
     /// Gives the whole thread the profile's hosts and ports.
-    pub fn apply(&self, Profile { network, grants, .. }: &Profile) -> Result<()> {
+    pub fn apply(&self, Profile { network, denied_hosts, grants, .. }: &Profile) -> Result<()> {
+        // The proxy runs with the network off too, and must not ask about what the user has denied.
+        let closed = Network::Managed { allow: Vec::new(), deny: denied_hosts.clone() };
+        let network = if *network == Network::Off { &closed } else { network };
         let applied = self.gateway.apply(network, grants);
         if let Network::Managed { .. } = network {
             self.questions().release(|denial| {

@@ -1,5 +1,6 @@
 //! A thread's proxy, whose hosts change while its commands run.
 
+use std::net::{TcpListener, TcpStream};
 use std::thread;
 
 use pinfold_executor::Held;
@@ -10,6 +11,8 @@ use super::*;
 
 suite!(unless WindowsTarget, POSIX:
     with_the_network_off_a_download_ends_in_a_denial,
+    a_deny_rule_holds_with_the_network_off,
+    a_server_on_the_hosts_loopback_explains_a_refused_connection,
     a_connection_waits_for_the_answer,
     hosts_and_ports_change_for_commands_that_are_running,
     a_credential_is_the_executors_own_and_can_change,
@@ -75,6 +78,34 @@ fn with_the_network_off_a_download_ends_in_a_denial(target: &Target) {
         let grants: Vec<_> = progress.denials.iter().map(|denial| &denial.grant).collect();
         assert_eq!(grants, ["--allow-host a.test:443"]);
         assert_eq!(bench.try_run(bench.command("true")).unwrap().denials, []);
+    }
+}
+
+fn a_deny_rule_holds_with_the_network_off(target: &Target) {
+    let mut bench = target.bench();
+    bench.profile.denied_hosts.push("never.test".into());
+    let denials = bench.try_run(bench.command("curl -s https://never.test")).unwrap().denials;
+    assert_eq!(denials[0].rule, "denied host never.test");
+}
+
+fn a_server_on_the_hosts_loopback_explains_a_refused_connection(target: &Target) {
+    for mut bench in target.with_each_loopback() {
+        let (database, own) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), bench.serve("127.0.0.1", 0));
+        let client = TcpStream::connect(database.local_addr().unwrap()).unwrap();
+        let [port, unserved] =
+            [client.peer_addr(), client.local_addr()].map(|it| it.unwrap().port());
+        let line =
+            format!("printf '%s refused\\n' {own} localhost:{port} localhost:{unserved}; false");
+        let grants = |bench: &Bench, line: &str| {
+            let denials = bench.try_run(bench.command(line)).unwrap().denials;
+            denials.into_iter().map(|denial| denial.grant).collect::<Vec<_>>()
+        };
+        for line in [&format!("curl -sSm 30 http://127.0.0.1:{port}"), &line] {
+            assert_eq!(grants(&bench, line), [format!("--allow-host localhost:{port}")]);
+        }
+        bench.allow(&[&format!("localhost:{port}")]);
+        assert_eq!(grants(&bench, &line), [""; 0]);
     }
 }
 
@@ -153,7 +184,7 @@ fn a_proxy_of_the_users_that_cannot_be_used_stops_only_hosts(target: &Target) {
 
 fn a_published_port_outlasts_the_walls_that_opened_it(target: &Target) {
     let mut bench = target.bench();
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     bench.profile.grants.published_ports.push(port);
     bench.output("true");
     bench.profile.environment.set.insert("OTHER".into(), "walls".into());

@@ -97,6 +97,24 @@ fn a_credential_reaches_its_own_port_and_never_the_command() {
 }
 
 #[test]
+fn a_command_cannot_stand_in_for_the_server_that_gets_a_credential() {
+    let port = free_port();
+    let script = python(&format!(
+        "import errno, socket
+socket.socket().listen()
+for address in '127.0.0.1', '0.0.0.0':
+    try: socket.create_server((address, {port}))
+    except OSError as error: print(errno.errorcode[error.errno], end=' ')"
+    ));
+    let flags = ["--credential", &format!("DEPLOY_API_TOKEN=localhost:{port}")];
+    let mut without_namespaces = world();
+    without_namespaces.env.insert("PINFOLD_BACKEND".into(), "landlock".into());
+    for world in [world(), without_namespaces] {
+        prints(&world, &flags, &script, "EADDRINUSE EADDRINUSE");
+    }
+}
+
+#[test]
 fn the_log_has_the_proxys_denials_and_the_walls_own() {
     let (world, site) = (world(), Site::start());
     let log = world.outside.join("denials.jsonl");

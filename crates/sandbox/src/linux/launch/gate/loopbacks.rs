@@ -92,6 +92,11 @@ impl Loopback for Private {
         listen_on_localhost(port, |address| self.listen(address))
     }
 
+    fn host_serves(&self, port: u16) -> bool {
+        // No socket out here is a command's.
+        Ledger::new().is_ok_and(|empty| empty.host_serves(port))
+    }
+
     fn connect(&self, port: u16) -> io::Result<TcpStream> {
         let connect = |address| {
             let address = SocketAddr::new(address, port);
@@ -136,6 +141,10 @@ impl Loopback for Supervised {
             self.0.set_route((door.ip(), port).into(), Some(door.port()))?;
         }
         Ok(doors)
+    }
+
+    fn host_serves(&self, port: u16) -> bool {
+        self.0.host_serves(port)
     }
 
     fn withdraw(&self, port: u16) {

@@ -94,6 +94,15 @@ impl Ledger {
         to.filter(|to| *to != 0 && LOCALHOST.contains(&from.ip()))
     }
 
+    /// Whether the proxy stands in front of this port, to put a credential in.
+    pub(super) fn is_diverted(&self, port: u16) -> bool {
+        LOCALHOST.iter().any(|ip| self.route((*ip, port).into()).is_some_and(|to| to != port))
+    }
+
+    pub fn host_serves(&self, port: u16) -> bool {
+        LOCALHOST.iter().any(|ip| self.owner_of((*ip, port).into(), false) == Owner::Host)
+    }
+
     fn has(&self, entry: u64) -> bool {
         self.entries().own.contains(&entry)
     }

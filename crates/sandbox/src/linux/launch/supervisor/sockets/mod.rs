@@ -142,6 +142,10 @@ impl Supervisor<'_> {
         if socket.is_datagram() {
             return Err(Errno::OPNOTSUPP);
         }
+        // The proxy would hand this server the credential that is meant for the host's.
+        if socket.is_internet() && self.sockets.ledger.is_diverted(settle_port(&socket)?) {
+            return Err(Errno::ADDRINUSE);
+        }
         self.sockets.ledger.enter(socket.inode)?;
         // The command's own call, so that clients are told the server's real process.
         if socket.is_internet()
@@ -222,4 +226,14 @@ impl Supervisor<'_> {
             (Owner::Host, _) => denied(Errno::CONNREFUSED),
         }
     }
+}
+
+/// An Internet socket's port. One that has none gets it now, as it would from `listen`.
+fn settle_port(socket: &Socket) -> Result<u16> {
+    let own_address = || SocketAddr::try_from(net::getsockname(&socket.handle)?);
+    let before = own_address()?;
+    if before.port() == 0 {
+        net::bind(&socket.handle, &before)?;
+    }
+    Ok(own_address()?.port())
 }
