@@ -5,18 +5,18 @@ use pinfold_policy::Profile;
 
 use super::grants::{nobody_to_ask, sentence, wanted_by};
 use super::{Approvals, Permit, Retry, choice, question};
-use crate::{Decision, Question, Subject};
+use crate::{Decision, ItemId, Question, Subject};
 
 /// A denial names only so many paths, so a wide patch can take several.
 const MAX_ATTEMPTS: usize = 4;
 
 impl Approvals {
     /// Under `untrusted`, an edit needs a yes even where the sandbox allows it.
-    pub async fn admit_patch(&self, patch: &str) -> Result<()> {
+    pub async fn admit_patch(&self, item: ItemId, patch: &str) -> Result<()> {
         if !self.distrusts() || self.state().edits_are_allowed {
             return Ok(());
         }
-        let mut question = question(None, Subject::Patch(patch.to_owned()), None);
+        let mut question = question(Some(item), Subject::Patch(patch.to_owned()), None);
         question.choices = vec![
             choice(Decision::Once, "Apply this patch"),
             choice(Decision::ForThread, "Apply every patch that the profile allows in this thread"),
@@ -31,6 +31,7 @@ impl Approvals {
     /// Makes a call that changes nothing when it is denied, and again with what the user allows.
     pub async fn with_files<T: Send + 'static>(
         &self,
+        item: Option<ItemId>,
         subject: Subject,
         call: impl Fn(&dyn Executor, &Profile) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
@@ -48,7 +49,7 @@ impl Approvals {
                 outcome => return outcome,
             };
             let question =
-                Question { denials: denials.clone(), ..question(None, subject.clone(), None) };
+                Question { denials: denials.clone(), ..question(item, subject.clone(), None) };
             if let Retry::Not(why) = self.offer_files(question, &mut permit).await? {
                 problem.extend(why.map(|why| format!("\n{why}")));
                 return Err(Error::Denied { problem, denials });
