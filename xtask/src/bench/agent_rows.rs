@@ -11,7 +11,7 @@ use crate::programs::json_lines;
 const FURTHER_COMMANDS: usize = 20;
 
 /// Checks that the model's last word came out, and that the turn ended well.
-fn completed((value, printed): (f64, String)) -> Result<f64> {
+pub fn completed((value, printed): (f64, String)) -> Result<f64> {
     let events = json_lines(&printed)?;
     let answered = events.iter().any(|event| event["item"]["text"] == "done");
     let ended = events.last().is_some_and(|event| event["type"] == "turn.completed");
@@ -20,7 +20,7 @@ fn completed((value, printed): (f64, String)) -> Result<f64> {
 }
 
 /// Runs `rounds` turns of each agent, each against a fresh script.
-fn turns(
+pub fn turns(
     bench: &Bench,
     agents: &[Contender],
     rounds: u32,

@@ -19,6 +19,8 @@ pub enum Contender {
     Pinfold,
     /// pinfold, with its executor behind a pipe.
     Remote,
+    /// pinfold, in a turn of only 100 calls.
+    ShortTurn,
     /// pinfold on the `landlock` backend.
     Landlock,
     /// The same with a `.env` to hide, so that the supervisor makes every `open`.
@@ -58,6 +60,7 @@ impl Contender {
             Self::Bare => "bare",
             Self::Pinfold => "pinfold",
             Self::Remote => "remote",
+            Self::ShortTurn => "100 calls",
             Self::Landlock => "landlock",
             Self::Dotenv => "+ .env",
             Self::ViaBwrap => "via bwrap",
@@ -91,7 +94,7 @@ impl Contender {
                 command.args(&argv[1..]);
                 return command;
             }
-            Self::Pinfold | Self::Remote | Self::PlainHttp | Self::Forwarded => {
+            Self::Pinfold | Self::ShortTurn | Self::Remote | Self::PlainHttp | Self::Forwarded => {
                 command.arg("sandbox")
             }
             Self::WithHost => command.args(["sandbox", "--allow-host", "example.test"]),

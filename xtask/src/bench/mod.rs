@@ -7,6 +7,7 @@ mod network_rows;
 mod report;
 mod sandbox_rows;
 mod terminal_rows;
+mod thread_rows;
 
 use std::path::PathBuf;
 
@@ -71,6 +72,16 @@ enum Row {
     Remote,
     /// A turn's two snapshots of 100,000 unchanged files; bare is `git status`
     Snapshot,
+    /// Each of the last 100 commands in a turn of 1,000
+    Long,
+    /// Peak memory in that turn
+    Growth,
+    /// A turn on a thread of 100 MB; bare reads the file
+    Resume,
+    /// The newest 20 of 10,000 threads; bare is `ls -t`
+    List,
+    /// The memory of an app server with 100 threads at work
+    Server,
     /// Peak memory while a command prints 200 MB
     Memory,
     /// The size of the first request to the model
@@ -172,6 +183,11 @@ impl Row {
                 Unit::Seconds,
                 vec![Target::TimesBare(Contender::Pinfold, 2.0)],
             ),
+            Self::Long => (thread_rows::long_turn(bench)?, Unit::Seconds, Vec::new()),
+            Self::Growth => (thread_rows::long_turn_memory(bench)?, Unit::Bytes, Vec::new()),
+            Self::Resume => (thread_rows::resume(bench)?, Unit::Seconds, Vec::new()),
+            Self::List => (thread_rows::list(bench)?, Unit::Seconds, Vec::new()),
+            Self::Server => (thread_rows::server(bench)?, Unit::Bytes, vec![codex(2.0)]),
             Self::Memory => (agent_rows::memory(bench)?, Unit::Bytes, vec![codex(5.0)]),
             Self::Request => (agent_rows::request(bench)?, Unit::Bytes, vec![codex(2.0)]),
             Self::Screen => (terminal_rows::first_screen(bench)?, Unit::Seconds, vec![codex(10.0)]),

@@ -119,7 +119,7 @@ fn a_turn_is_steered_and_interrupted_only_by_its_own_id() {
 #[test]
 fn a_turns_overrides_hold_before_it_starts_or_it_does_not() {
     let mut scene = Scene::new([awaited("touch new")]);
-    let config = json!({ "shell_environment_policy": { "set": { "A B": "x\"y" } }, "model": null });
+    let config = json!({ "shell_environment_policy": { "set": { "A_B": "x\"y" } }, "model": null });
     let started =
         scene.client.call("thread/start", json!({ "approvalPolicy": "never", "config": config }));
     assert_eq!(started["sandbox"]["type"], "workspaceWrite");
