@@ -15,10 +15,10 @@ pub(super) fn pem(der: &[u8]) -> String {
     format!("{BEGIN}\n{}\n{END}\n", lines.join("\n"))
 }
 
-/// The certificates in these files and nothing else, since such a file may hold a key too.
-pub(super) fn in_files(files: &[impl AsRef<Path>]) -> String {
-    let mut bundle = String::new();
+/// Adds the certificates in these files and nothing else, since such a file may hold a key too.
+pub(super) fn add_files(bundle: &mut String, files: &[impl AsRef<Path>]) {
     for text in files.iter().filter_map(|file| read_text(file.as_ref())) {
+        bundle.reserve(text.len());
         let mut rest = text.as_str();
         // Searching for one character is several times faster than for the whole line.
         while let Some(at) = rest.find('-') {
@@ -33,12 +33,11 @@ pub(super) fn in_files(files: &[impl AsRef<Path>]) -> String {
             rest = end;
         }
     }
-    bundle
 }
 
-/// The system's authorities, unless their file is among those `taken` already.
+/// Adds the system's authorities, unless their file is among those `taken` already.
 #[cfg(unix)]
-pub(super) fn of_system(taken: &[PathBuf]) -> String {
+pub(super) fn add_system(bundle: &mut String, taken: &[PathBuf]) {
     const FILES: [&str; 5] = [
         "/etc/ssl/certs/ca-certificates.crt",
         "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
@@ -47,10 +46,10 @@ pub(super) fn of_system(taken: &[PathBuf]) -> String {
         "/etc/ssl/cert.pem",
     ];
     let file = FILES.iter().map(PathBuf::from).find(|file| file.exists());
-    in_files(file.filter(|file| !taken.contains(file)).as_slice())
+    add_files(bundle, file.filter(|file| !taken.contains(file)).as_slice());
 }
 
 #[cfg(windows)]
-pub(super) fn of_system(_taken: &[PathBuf]) -> String {
-    rustls_native_certs::load_native_certs().certs.iter().map(|der| pem(der)).collect()
+pub(super) fn add_system(bundle: &mut String, _taken: &[PathBuf]) {
+    bundle.extend(rustls_native_certs::load_native_certs().certs.iter().map(|der| pem(der)));
 }

@@ -33,8 +33,10 @@ impl Tls {
     /// Every authority that the command should trust, in PEM: the proxy's, the user's and the
     /// system's. Most clients take such a file in place of their own.
     pub fn bundle(&self) -> io::Result<String> {
-        let own = bundle::pem(self.authority()?.certificate());
-        Ok(own + &bundle::in_files(&self.trusted) + &bundle::of_system(&self.trusted))
+        let mut all = bundle::pem(self.authority()?.certificate());
+        bundle::add_files(&mut all, &self.trusted);
+        bundle::add_system(&mut all, &self.trusted);
+        Ok(all)
     }
 
     /// Answers a client as `host`.
@@ -64,7 +66,8 @@ impl Tls {
 
     fn make_client(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
         let provider = provider();
-        let trusted = bundle::in_files(&self.trusted);
+        let mut trusted = String::new();
+        bundle::add_files(&mut trusted, &self.trusted);
         let roots = CertificateDer::pem_slice_iter(trusted.as_bytes()).flatten();
         let verifier = Verifier::new_with_extra_roots(roots, Arc::clone(&provider))?;
         let builder = ClientConfig::builder_with_provider(provider);

@@ -115,6 +115,15 @@ for address in '127.0.0.1', '0.0.0.0':
 }
 
 #[test]
+fn a_variable_that_is_not_utf8_keeps_its_bytes() {
+    use std::os::unix::ffi::OsStrExt;
+    let world = world();
+    let mut command = world.sandbox(&["--allow-host", "a.test"]);
+    command.env("ODD", std::ffi::OsStr::from_bytes(b"a\xff"));
+    command.args(["bash", "-c", r#"test "$ODD" = $'a\xff'"#]).finish().succeeded();
+}
+
+#[test]
 fn the_log_has_the_proxys_denials_and_the_walls_own() {
     let (world, site) = (world(), Site::start());
     let log = world.outside.join("denials.jsonl");

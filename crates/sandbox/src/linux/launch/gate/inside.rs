@@ -51,7 +51,8 @@ impl Passage {
                     hand_out(&tap, make_folder(&folder));
                 }
                 (Order::Go(variables), mut shared) => {
-                    return Ok(Self { tap, variables, ledger: shared.pop() });
+                    let variables = variables.into_iter().map(|pair| pair.map(Into::into).into());
+                    return Ok(Self { tap, variables: variables.collect(), ledger: shared.pop() });
                 }
                 (Order::Refuse(refusal), _) => return Err(FromInit::Refused(refusal)),
             }

@@ -41,8 +41,30 @@ enum Order {
     /// For the files that the proxy gives the command.
     Folder,
     /// The command's variables. Comes with the ledger, where the network is the host's.
-    Go(Vec<(OsString, OsString)>),
+    Go(Vec<[Text; 2]>),
     Refuse(Refusal),
+}
+
+/// An `OsString` travels as one number for each byte, which is slow for a whole environment.
+#[derive(Serialize, Deserialize)]
+enum Text {
+    Utf8(String),
+    Other(OsString),
+}
+
+impl From<OsString> for Text {
+    fn from(text: OsString) -> Self {
+        text.into_string().map_or_else(Self::Other, Self::Utf8)
+    }
+}
+
+impl From<Text> for OsString {
+    fn from(text: Text) -> Self {
+        match text {
+            Text::Utf8(text) => text.into(),
+            Text::Other(text) => text,
+        }
+    }
 }
 
 /// The outer end, for one command or for all of a thread's walls.
@@ -82,7 +104,11 @@ impl Gate {
             };
             Gateway::required(gateway)?.outfit(policy, loopback, folder)
         };
-        let order = prepare().map_or_else(Order::Refuse, |outfit| Order::Go(outfit.variables));
+        let order = prepare().map_or_else(Order::Refuse, |outfit| {
+            Order::Go(
+                outfit.variables.into_iter().map(|(name, it)| [name.into(), it.into()]).collect(),
+            )
+        });
         tap.tell(&order, ledger.as_ref().map(AsFd::as_fd).as_slice());
     }
 }
