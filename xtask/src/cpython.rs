@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use pinfold_testkit::World;
 
 use crate::host::{self, PROGRAMS};
-use crate::programs::{Binary, json_lines};
+use xtask::programs::{Binary, json_lines};
 
 const PYTHON: &str = "/usr/bin/python3";
 const DRIVER: &str = include_str!("../cpython/run.py");

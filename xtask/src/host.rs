@@ -11,7 +11,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use crate::programs::{Binary, on_path, real_path, succeed};
+use xtask::programs::{Binary, on_path, real_path, succeed};
 
 /// Where the task's programs appear, since an ordinary user may not reach their own folders.
 pub const PROGRAMS: &str = "/var/tmp/bin";

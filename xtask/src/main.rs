@@ -7,34 +7,37 @@ mod cpython;
 #[cfg(target_os = "linux")]
 mod host;
 #[cfg(target_os = "linux")]
-mod programs;
-#[cfg(target_os = "linux")]
 mod real_model;
 
-#[cfg(target_os = "linux")]
-fn main() -> anyhow::Result<()> {
-    use clap::Parser;
+use clap::Parser;
+use xtask::package;
 
-    #[derive(Parser)]
-    #[command(bin_name = "cargo xtask")]
-    enum Task {
-        /// Time pinfold beside whichever peers are installed
-        Bench(bench::Args),
-        /// Compare CPython's own tests outside the sandbox and inside each backend
-        Cpython(cpython::Args),
-        /// Run a turn against a real model, served by llama.cpp on loopback
-        RealModel(real_model::Args),
-    }
-
-    match Task::parse() {
-        Task::Bench(args) => bench::run(&args),
-        Task::Cpython(args) => cpython::run(&args),
-        Task::RealModel(args) => real_model::run(&args),
-    }
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Time pinfold beside whichever peers are installed
+    #[cfg(target_os = "linux")]
+    Bench(bench::Args),
+    /// Compare CPython's own tests outside the sandbox and inside each backend
+    #[cfg(target_os = "linux")]
+    Cpython(cpython::Args),
+    Package(package::Args),
+    /// Run a turn against a real model, served by llama.cpp on loopback
+    #[cfg(target_os = "linux")]
+    RealModel(real_model::Args),
 }
 
-#[cfg(not(target_os = "linux"))]
-fn main() -> std::process::ExitCode {
-    eprintln!("these tasks need Linux");
-    std::process::ExitCode::FAILURE
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        #[cfg(target_os = "linux")]
+        Task::Bench(args) => bench::run(&args),
+        #[cfg(target_os = "linux")]
+        Task::Cpython(args) => cpython::run(&args),
+        Task::Package(args) => {
+            package::run(&args)?.iter().for_each(|path| println!("{}", path.display()));
+            Ok(())
+        }
+        #[cfg(target_os = "linux")]
+        Task::RealModel(args) => real_model::run(&args),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -16,19 +16,31 @@ pub struct Binary {
 
 impl Binary {
     pub fn obtain(&self) -> Result<PathBuf> {
-        if let Some(path) = &self.binary {
-            return real_path(path);
-        }
-        let mut build = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-        build.args(["build", "--release", "--package", "pinfold"]);
-        build.arg("--message-format=json-render-diagnostics");
-        let output = build.stderr(std::process::Stdio::inherit()).output()?;
-        ensure!(output.status.success(), "the release build failed");
-        let executable = json_lines(str::from_utf8(&output.stdout)?)?
-            .iter()
-            .find_map(|message| message["executable"].as_str().map(PathBuf::from));
-        executable.context("cargo named no executable")
+        self.binary.as_deref().map_or_else(|| build_release(None), real_path)
     }
+}
+
+/// Cargo, at work on this repository.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(repository());
+    cargo
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the repository")
+}
+
+/// Builds pinfold for a target, or else for this machine, and returns its path.
+pub fn build_release(target: Option<&str>) -> Result<PathBuf> {
+    let mut build = cargo();
+    build.args(["build", "--locked", "--release", "--package", "pinfold"]);
+    build.args(target.map(|target| format!("--target={target}")));
+    let messages = printed(build.arg("--message-format=json-render-diagnostics"))?;
+    let executable = json_lines(&messages)?
+        .iter()
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from));
+    executable.context("cargo named no executable")
 }
 
 pub fn json_lines(text: &str) -> Result<Vec<serde_json::Value>> {
@@ -47,8 +59,18 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
 
 /// Runs a command, which must succeed.
 pub fn succeed(command: &mut Command) -> Result<()> {
+    finish(command).map(drop)
+}
+
+/// The output of a command, which must succeed.
+pub fn printed(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8(finish(command.stdout(Stdio::piped()))?)?)
+}
+
+fn finish(command: &mut Command) -> Result<Vec<u8>> {
     let name = command.get_program().display().to_string();
-    let status = command.status().with_context(|| format!("cannot run {name}"))?;
-    ensure!(status.success(), "{name} ended with {status}");
-    Ok(())
+    let output = command.spawn().and_then(Child::wait_with_output);
+    let output = output.with_context(|| format!("cannot run {name}"))?;
+    ensure!(output.status.success(), "{name} ended with {}", output.status);
+    Ok(output.stdout)
 }

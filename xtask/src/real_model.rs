@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use pinfold_testkit::World;
 use pinfold_testkit::model::Format;
 
-use crate::programs::{Binary, json_lines, on_path, succeed};
+use xtask::programs::{Binary, json_lines, on_path, succeed};
 
 const MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const ASSETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/real-model");

@@ -9,6 +9,7 @@ mod import;
 mod interactive;
 mod login;
 mod mcp;
+mod reference;
 mod report;
 mod rules;
 mod sandbox;
@@ -45,6 +46,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     AppServer(Box<servers::AppServer>),
+    Completion(reference::Completion),
     /// Show what the last turn changed in this folder, as a unified diff
     Diff(Box<executor::Target>),
     Doctor(Box<doctor::Args>),
@@ -55,6 +57,7 @@ enum Command {
     Redo(Box<executor::Target>),
     Login(login::LoginArgs),
     Logout(login::LogoutArgs),
+    ManPages(reference::ManPages),
     Mcp(Box<mcp::Args>),
     McpServer(Box<mcp::server::Args>),
     Review(Box<exec::review::Args>),
@@ -113,6 +116,7 @@ fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
 fn run(command: Command) -> ExitCode {
     match command {
         Command::AppServer(args) => servers::app_server(&args),
+        Command::Completion(args) => reference::completion(args),
         Command::Diff(target) => undo::diff(&target),
         Command::Doctor(args) => doctor::run(&args),
         Command::Exec(args) => exec::run(*args),
@@ -121,6 +125,7 @@ fn run(command: Command) -> ExitCode {
         Command::Redo(target) => undo::restore(&target, Direction::Redo),
         Command::Login(args) => login::login(args),
         Command::Logout(args) => login::logout(&args),
+        Command::ManPages(args) => reference::man_pages(args),
         Command::Mcp(args) => mcp::run(*args),
         Command::McpServer(args) => mcp::server::run(*args),
         Command::Review(args) => exec::review::run(*args),

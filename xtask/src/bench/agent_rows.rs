@@ -6,7 +6,7 @@ use pinfold_testkit::model::{Model, Step};
 use super::contender::Contender;
 use super::measure::{Results, interleave, peak_memory, time};
 use super::{Bench, sandbox_rows};
-use crate::programs::json_lines;
+use xtask::programs::json_lines;
 
 const FURTHER_COMMANDS: usize = 20;
 

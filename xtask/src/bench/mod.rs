@@ -18,7 +18,7 @@ use pinfold_testkit::World;
 use self::contender::Contender;
 use self::report::{Against, Table, Target, Unit};
 use crate::host;
-use crate::programs::Binary;
+use xtask::programs::Binary;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Parser, ValueEnum};
+use clap::{CommandFactory, Parser, ValueEnum};
 use pinfold_config::{Entry, Flags, Settings};
 use pinfold_policy::{Network, Platform, Policy, Profile, Resolver, Site, Withheld};
 use pinfold_sandbox::{Failure, Gateway, Outcome, Refusal};
@@ -95,6 +95,13 @@ fn dispatch(mut args: Vec<OsString>) -> Result<ExitCode, clap::Error> {
     }
     args.remove(start);
     Ok(exit_code(explain::print(parse("pinfold sandbox explain", &args)?)))
+}
+
+/// Those that [`dispatch`] tells from a program's name by itself, for completion and the manual.
+pub fn subcommands() -> Vec<clap::Command> {
+    let mut all = vec![explain::Args::command().name("explain")];
+    all.extend(setup::Command::command().get_subcommands().cloned());
+    all
 }
 
 fn parse<T: Parser>(name: &str, args: &[OsString]) -> Result<T, clap::Error> {

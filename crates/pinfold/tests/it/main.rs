@@ -20,11 +20,17 @@ mod mcp;
 const PINFOLD: &str = env!("CARGO_BIN_EXE_pinfold");
 
 #[cfg(target_os = "linux")]
+mod packages;
+#[cfg(target_os = "linux")]
 mod real_clients;
+#[cfg(unix)]
+mod reference;
 #[cfg(unix)]
 mod sandbox;
 #[cfg(windows)]
 mod sandbox_windows;
+#[cfg(unix)]
+mod shell_session;
 mod shells;
 #[cfg(target_os = "linux")]
 mod tui;
