@@ -87,6 +87,26 @@ pub struct Review {
     pub focus: Option<String>,
 }
 
+impl Review {
+    pub const SYNTAX: &str = "[--base BRANCH | --commit ID] [FOCUS]";
+
+    /// Reads the words after `/review`.
+    pub fn from_words(words: &str) -> Result<Self, String> {
+        fn first_word(text: &str) -> (&str, &str) {
+            text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""))
+        }
+        let (flag, rest) = first_word(words);
+        let (name, after_name) = first_word(rest);
+        let (target, focus) = match flag {
+            "--base" if !name.is_empty() => (ReviewTarget::Base(name.into()), after_name),
+            "--commit" if !name.is_empty() => (ReviewTarget::Commit(name.into()), after_name),
+            _ if flag.starts_with("--") => return Err(format!("Write /review {}", Self::SYNTAX)),
+            _ => (ReviewTarget::Uncommitted, words),
+        };
+        Ok(Self { target, focus: Some(focus.trim().to_owned()).filter(|it| !it.is_empty()) })
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum ReviewTarget {
     /// Staged, unstaged and untracked changes.

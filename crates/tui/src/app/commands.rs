@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError};
 
-use pinfold_agent::{Input, Job, McpState, Origin, Review, ReviewTarget};
+use pinfold_agent::{Input, Job, McpState, Origin, Review};
 
 use super::{App, Exit};
 use crate::composer::Draft;
@@ -151,16 +151,10 @@ impl App {
     }
 
     fn review(&mut self, words: &str) {
-        let mut parts = words.splitn(3, ' ');
-        let (target, focus) = match (parts.next(), parts.next()) {
-            (Some("--base"), Some(branch)) => (ReviewTarget::Base(branch.into()), parts.next()),
-            (Some("--commit"), Some(commit)) => (ReviewTarget::Commit(commit.into()), parts.next()),
-            (Some(flag), _) if flag.starts_with("--") => {
-                return self.complain("Write /review [--base BRANCH | --commit ID] [FOCUS]");
-            }
-            _ => (ReviewTarget::Uncommitted, Some(words).filter(|words| !words.is_empty())),
+        let review = match Review::from_words(words) {
+            Ok(review) => review,
+            Err(usage) => return self.complain(usage),
         };
-        let review = Review { target, focus: focus.map(str::to_owned) };
         self.job(format!("/review {words}").trim(), move || Job::Review(review.clone()));
     }
 
