@@ -60,6 +60,7 @@ pub(crate) fn settings(
         workspace: workspace.to_owned(),
         home: home.map(Path::to_owned),
         profile,
+        profile_names: config.permissions.into_keys().collect(),
         backend,
         windows: config.windows,
         approval_policy,

@@ -22,6 +22,8 @@ pub struct Settings {
     /// pinfold's home, which need not exist.
     pub home: Option<PathBuf>,
     pub profile: Profile,
+    /// The profiles that the config defines, for a front end to offer.
+    pub profile_names: Vec<String>,
     /// The backend that was asked for; `None` stands for `auto`.
     pub backend: Option<String>,
     pub windows: WindowsSettings,

@@ -15,7 +15,7 @@ const KEY_PREFIXES: [(&str, &str); 4] =
     [("sk-ant-", "anthropic"), ("sk-or-", "openrouter"), ("AIza", "gemini"), ("sk-", "openai")];
 
 /// Store a provider's API key, from a hidden prompt or from stdin
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct LoginArgs {
     #[command(subcommand)]
     status: Option<Status>,
@@ -32,6 +32,13 @@ pub struct LoginArgs {
     /// Apply the settings under [profiles.NAME]
     #[arg(short, long, value_name = "NAME", global = true)]
     profile: Option<String>,
+}
+
+impl LoginArgs {
+    /// For the provider that another command's flags choose, if they choose one.
+    pub fn under(flags: &Flags) -> Self {
+        Self { config: flags.config.clone(), profile: flags.profile.clone(), ..Self::default() }
+    }
 }
 
 #[derive(clap::Subcommand)]

@@ -45,6 +45,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Acp(Box<servers::Acp>),
     AppServer(Box<servers::AppServer>),
     Completion(reference::Completion),
     /// Show what the last turn changed in this folder, as a unified diff
@@ -115,6 +116,7 @@ fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
 
 fn run(command: Command) -> ExitCode {
     match command {
+        Command::Acp(args) => servers::acp(&args),
         Command::AppServer(args) => servers::app_server(&args),
         Command::Completion(args) => reference::completion(args),
         Command::Diff(target) => undo::diff(&target),

@@ -7,7 +7,24 @@ use pinfold_agent::Launch;
 use pinfold_config::Entry;
 
 use crate::executor::Target;
-use crate::report;
+use crate::{login, report};
+
+/// Serve an editor, such as Zed, over the Agent Client Protocol on stdio
+#[derive(clap::Args)]
+pub struct Acp {
+    /// Do as `pinfold login`, and serve nothing. An editor adds this to have a key entered
+    #[arg(long)]
+    login: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn acp(args: &Acp) -> ExitCode {
+    if args.login {
+        return login::login(login::LoginArgs::under(&args.target.flags));
+    }
+    serve(&args.target, pinfold_server::acp::serve)
+}
 
 /// Serve clients of Codex CLI's app-server, such as its Python SDK, on stdio
 #[derive(clap::Args)]

@@ -23,6 +23,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
         allow_login_shell,
         undo,
         tui,
+        profile_names: _,
         workspace: _,
         home: _,
         warnings: _,

@@ -1,6 +1,8 @@
 //! Tests of the real binary.
 
 #[cfg(target_os = "linux")]
+mod acp;
+#[cfg(target_os = "linux")]
 mod app_server;
 #[cfg(unix)]
 mod apply_patch;

@@ -82,7 +82,7 @@ impl Server {
     /// An error, and any answer that is not understood, is a no.
     pub(super) fn take_decision(&self, id: &Value, answer: Option<Value>) {
         let Some((thread, number)) = id.as_str().and_then(|id| id.split_once('/')) else { return };
-        let (Ok(loaded), Ok(approval)) = (self.thread(thread), number.parse().map(ApprovalId))
+        let (Ok(loaded), Ok(approval)) = (self.loaded.get(thread), number.parse().map(ApprovalId))
         else {
             return;
         };
@@ -104,7 +104,10 @@ impl Server {
 
     /// A question that has lapsed meanwhile needs no answer.
     fn decide(&self, thread: &str, approval: ApprovalId, decision: Decision) {
-        _ = self.thread(thread).map(|it| it.thread.send(Request::Answer { approval, decision }));
+        _ = self
+            .loaded
+            .get(thread)
+            .map(|it| it.thread.send(Request::Answer { approval, decision }));
     }
 }
 

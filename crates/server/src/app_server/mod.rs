@@ -9,25 +9,17 @@ mod overrides;
 mod threads;
 mod turns;
 
-use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
-use futures_util::future::join_all;
-use pinfold_agent::{Launch, Thread};
-use pinfold_rpc::{BUSY, Error, INVALID_REQUEST, Message, Outgoing, parameters};
+use pinfold_agent::Launch;
+use pinfold_rpc::{Error, Outgoing, parameters};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::task::JoinSet;
 
 use self::threads::Loaded;
-
-const MAX_REQUESTS_AT_ONCE: usize = 256;
-/// How long the threads get to end their commands and finish their records.
-const CLOSING_TIME: Duration = Duration::from_secs(5);
-
-type Answer = Result<Value, Error>;
+use crate::connection::{self, Answer, Protocol, refused};
+use crate::threads::Table;
 
 struct Server {
     /// The flags that the server was started with, which each thread's overrides go on top of.
@@ -35,45 +27,16 @@ struct Server {
     outgoing: Outgoing,
     /// Set by `initialize`: the notifications that the client does not want.
     unwanted: OnceLock<Vec<String>>,
-    loaded: Mutex<HashMap<String, Arc<Loaded>>>,
+    loaded: Table<Loaded>,
 }
 
 /// Returns when the client has gone, and every thread has ended.
 pub async fn serve(launch: Launch) -> io::Result<()> {
-    let (mut incoming, outgoing) = pinfold_rpc::stdio()?;
-    let (unwanted, loaded) = Default::default();
-    let server = Arc::new(Server { launch, outgoing, unwanted, loaded });
-    let mut requests = JoinSet::new();
-    while let Some(message) = incoming.next().await {
-        while requests.try_join_next().is_some() {}
-        match message {
-            Message::Request { id, .. } if requests.len() >= MAX_REQUESTS_AT_ONCE => {
-                let error = Error::new(BUSY, "too many requests are open; await their answers");
-                server.outgoing.answer(id, Err(error)).await;
-            }
-            Message::Request { id, method, params } => {
-                // A client that does not read holds up its own requests here, so none piles up.
-                server.outgoing.ready().await;
-                requests.spawn(Arc::clone(&server).answer(id, method, params));
-            }
-            Message::Response { id, result } => server.take_decision(&id, result.ok()),
-            Message::Notification { .. } => {}
-        }
-    }
-    let closing = async {
-        // A script may close its end right after its last request.
-        requests.join_all().await;
-        let loaded = std::mem::take(&mut *server.loaded());
-        let threads = loaded.into_values().filter_map(Arc::into_inner).map(|it| it.thread);
-        join_all(threads.map(Thread::close)).await;
-    };
-    _ = tokio::time::timeout(CLOSING_TIME, closing).await;
-    drop(server);
-    incoming.close().await;
-    Ok(())
+    let (unwanted, loaded) = (OnceLock::new(), Table::new());
+    connection::serve(|outgoing| Server { launch, outgoing, unwanted, loaded }).await
 }
 
-impl Server {
+impl Protocol for Server {
     async fn answer(self: Arc<Self>, id: Value, method: String, params: Value) {
         let answer = match method.as_str() {
             "initialize" => self.initialize(params),
@@ -94,6 +57,16 @@ impl Server {
         self.outgoing.answer(id, answer).await;
     }
 
+    fn take_response(&self, id: &Value, result: Option<Value>) {
+        self.take_decision(id, result);
+    }
+
+    async fn close(&self) {
+        self.loaded.close_all().await;
+    }
+}
+
+impl Server {
     fn initialize(&self, params: Value) -> Answer {
         #[derive(Deserialize)]
         struct Params {
@@ -145,19 +118,4 @@ impl Server {
     async fn warn(&self, thread: &str, message: &str) {
         self.notify("warning", json!({ "threadId": thread, "message": message })).await;
     }
-
-    fn loaded(&self) -> std::sync::MutexGuard<'_, HashMap<String, Arc<Loaded>>> {
-        self.loaded.lock().expect("no holder panics")
-    }
-
-    fn thread(&self, id: &str) -> Result<Arc<Loaded>, Error> {
-        self.loaded().get(id).cloned().ok_or_else(|| {
-            refused(format_args!("the thread {id:.64} is not loaded; start or resume it first"))
-        })
-    }
-}
-
-/// The request is well formed, and cannot be carried out.
-fn refused(why: impl ToString) -> Error {
-    Error::new(INVALID_REQUEST, why.to_string())
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use pinfold_agent::threads::{Store, Summary};
+use pinfold_agent::threads::Summary;
 use pinfold_agent::{Choices, Launch, Origin, Setup, StartError, Thread};
 use pinfold_rpc::{Error, parameters};
 use serde::Deserialize;
@@ -12,12 +12,10 @@ use serde_json::{Value, json};
 use super::events::{self, Relay};
 use super::overrides::{self, Overrides, Wishes};
 use super::{Answer, Server, items, refused};
+use crate::threads::{MAX_TURNS, blocking, close, skipped, store};
 
-const MAX_LOADED_THREADS: usize = 512;
 const DEFAULT_PAGE: usize = 25;
 const MAX_PAGE: usize = 1000;
-/// The most recent ones, so that an answer stays bounded.
-const MAX_TURNS: usize = 1000;
 
 pub(super) struct Loaded {
     pub thread: Thread,
@@ -27,6 +25,12 @@ pub(super) struct Loaded {
     /// Stands in until the first turn has made the thread's file.
     fresh: Summary,
     ephemeral: bool,
+}
+
+impl From<Loaded> for Thread {
+    fn from(loaded: Loaded) -> Self {
+        loaded.thread
+    }
 }
 
 #[derive(Deserialize)]
@@ -77,15 +81,12 @@ impl Server {
         };
         let with_turns = origin != Origin::New && opening.exclude_turns != Some(true);
         if let Origin::Resume(id) = &origin
-            && let Ok(loaded) = self.thread(id)
+            && let Ok(loaded) = self.loaded.get(id)
         {
             loaded.adjust(opening.overrides).await?;
             return Ok((self.opened(&loaded, with_turns).await?, None));
         }
-        if self.loaded().len() >= MAX_LOADED_THREADS {
-            let why = format!("{MAX_LOADED_THREADS} threads are loaded; unsubscribe from some");
-            return Err(refused(why));
-        }
+        self.loaded.check_room()?;
 
         let wishes = Wishes { launch: self.launch.clone(), has_user: true };
         let (wishes, setup) = blocking(move || prepare(wishes, origin, opening)).await?;
@@ -99,7 +100,7 @@ impl Server {
         let settings = (wishes, choices).into();
         let loaded = Arc::new(Loaded { thread, settings, status, fresh, ephemeral });
         let answer = self.opened(&loaded, with_turns).await?;
-        self.loaded().insert(info.id, loaded);
+        self.loaded.insert(info.id, loaded);
         Ok((answer, Some(relay)))
     }
 
@@ -122,7 +123,7 @@ impl Server {
     pub(super) async fn read_thread(&self, params: Value) -> Answer {
         let with_turns = params["includeTurns"] == true;
         let Named { thread_id } = parameters(params)?;
-        let loaded = self.thread(&thread_id).ok();
+        let loaded = self.loaded.get(&thread_id).ok();
         if with_turns && loaded.as_ref().is_some_and(|loaded| loaded.ephemeral) {
             return Err(refused("an ephemeral thread keeps no turns; leave out `includeTurns`"));
         }
@@ -146,7 +147,7 @@ impl Server {
             Many(Vec<PathBuf>),
         }
         let Params { cursor, limit, cwd, archived, search_term } = parameters(params)?;
-        let skipped = cursor.map_or(Ok(0), |it| it.parse()).map_err(|_| refused("bad cursor"))?;
+        let skipped = skipped(cursor)?;
         let limit = limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
         let folders = cwd.map(|folders| match folders {
             Folders::One(folder) => vec![folder],
@@ -166,19 +167,18 @@ impl Server {
             Ok((page, (threads.len() > 0).then(|| total - threads.len())))
         })
         .await?;
-        let data = page.iter().map(|it| shape(it, self.thread(&it.id).ok().as_deref(), Vec::new()));
+        let data =
+            page.iter().map(|it| shape(it, self.loaded.get(&it.id).ok().as_deref(), Vec::new()));
         Ok(json!({ "data": data.collect::<Value>(), "nextCursor": left.map(|it| it.to_string()) }))
     }
 
     /// There is only one client, so a thread that it leaves is closed.
     pub(super) async fn unload_thread(&self, params: Value) -> Answer {
         let Named { thread_id } = parameters(params)?;
-        let Some(loaded) = self.loaded().remove(&thread_id) else {
+        let Some(loaded) = self.loaded.remove(&thread_id) else {
             return Ok(json!({ "status": "notLoaded" }));
         };
-        if let Some(Loaded { thread, .. }) = Arc::into_inner(loaded) {
-            thread.close().await;
-        }
+        close(loaded).await;
         Ok(json!({ "status": "unsubscribed" }))
     }
 }
@@ -221,15 +221,4 @@ fn shape(summary: &Summary, loaded: Option<&Loaded>, turns: Vec<Value>) -> Value
         "cliVersion": env!("CARGO_PKG_VERSION"), "source": "unknown", "projectId": null,
         "status": status, "turns": turns,
     })
-}
-
-fn store() -> Result<Store, StartError> {
-    Ok(Store::new(pinfold_policy::pinfold_home().as_deref())?)
-}
-
-/// Reads files without holding up the other threads.
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, StartError> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(refused)?.map_err(refused)
 }

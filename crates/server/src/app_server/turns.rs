@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 use std::sync::MutexGuard;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use pinfold_agent::{Image, Input, Job, Rejected, Request};
+use pinfold_agent::{Input, Job, Rejected, Request};
 use pinfold_rpc::{Error, parameters};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::events::Status;
 use super::overrides::Overrides;
-use super::threads::{Loaded, Named, blocking};
+use super::threads::{Loaded, Named};
 use super::{Answer, Server, items, refused};
+use crate::image;
+use crate::threads::blocking;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -37,7 +38,7 @@ impl Server {
             overrides: Overrides,
         }
         let Params { thread_id, input, output_schema, overrides } = parameters(params)?;
-        let (loaded, input) = (self.thread(&thread_id)?, join(input)?);
+        let (loaded, input) = (self.loaded.get(&thread_id)?, join(input)?);
         loaded.adjust(overrides).await?;
         let job = Job::Prompt { input: input.clone(), output_schema };
         let turn = match loaded.thread.send(Request::Start(job)) {
@@ -75,13 +76,13 @@ impl Server {
 
     pub(super) fn compact(&self, params: Value) -> Answer {
         let Named { thread_id } = parameters(params)?;
-        let sent = self.thread(&thread_id)?.thread.send(Request::Start(Job::Compact));
+        let sent = self.loaded.get(&thread_id)?.thread.send(Request::Start(Job::Compact));
         sent.map(|_| json!({})).map_err(refused)
     }
 
     /// A request that comes late must not reach the next turn.
     fn send_to_turn(&self, thread: &str, turn: &str, request: Request) -> Result<(), Error> {
-        let thread = &self.thread(thread)?.thread;
+        let thread = &self.loaded.get(thread)?.thread;
         if thread.turn().to_string() != turn {
             return Err(refused(format_args!("{turn:.64} is not the thread's current turn")));
         }
@@ -124,11 +125,9 @@ fn join(pieces: Vec<Piece>) -> Result<Input, Error> {
             Piece::LocalImage { path } => input.attach(&path).map_err(refused)?,
             Piece::Image { url } => {
                 let data = url.strip_prefix("data:").and_then(|it| it.split_once(";base64,"));
-                let bytes = data.and_then(|(_, encoded)| BASE64_STANDARD.decode(encoded).ok());
-                let bytes =
-                    bytes.ok_or_else(|| refused("send an image as a Base64 `data:` URL"))?;
-                let image = Image::from_bytes(bytes);
-                input.images.push(image.map_err(|it| refused(format_args!("the image {it}")))?);
+                let (_, encoded) =
+                    data.ok_or_else(|| refused("send an image as a Base64 `data:` URL"))?;
+                input.images.push(image::from_base64(encoded)?);
             }
         }
     }

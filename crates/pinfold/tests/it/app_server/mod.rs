@@ -72,6 +72,6 @@ fn prompt(thread: &Value, text: &str) -> Value {
     json!({ "threadId": thread, "input": [{ "type": "text", "text": text }] })
 }
 
-fn awaited(cmd: &str) -> Step {
+pub(crate) fn awaited(cmd: &str) -> Step {
     Step::call("exec_command", json!({ "cmd": cmd, "yield_time_ms": 600_000 }))
 }
