@@ -147,6 +147,7 @@ impl Picker {
                 Typing::Secret => {
                     ("•".repeat(self.typed.chars().count().min(width - 1)), "Paste it here")
                 }
+                Typing::Names => (last_bytes(&self.typed, width - 1).to_owned(), "Type a name"),
                 _ => (last_bytes(&self.typed, width - 1).to_owned(), "Type to search"),
             };
             let field = text::clip(&[span(shown, theme.accent())], width);
@@ -166,7 +167,10 @@ impl Picker {
                 keys = format!("{} of {count} · {keys}", self.selected + 1);
             }
             rows.extend(list);
-            rows.extend((count == 0).then(|| span("  Nothing matches", theme.quiet()).into()));
+            rows.extend(
+                (count == 0 && !self.options.is_empty())
+                    .then(|| span("  Nothing matches", theme.quiet()).into()),
+            );
         }
         if rows.len() + 2 <= height {
             rows.extend([

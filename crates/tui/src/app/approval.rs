@@ -36,6 +36,13 @@ impl Questions {
         !self.open.is_empty()
     }
 
+    /// Such a question does not say which command is connecting.
+    pub fn is_about_connection(&self) -> bool {
+        self.open
+            .front()
+            .is_some_and(|open| matches!(open.question.subject, Subject::Connection(_)))
+    }
+
     /// Something else covers the question, so it must be seen afresh.
     pub fn cover(&mut self) {
         self.open.iter_mut().for_each(|open| open.shown = None);

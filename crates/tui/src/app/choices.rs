@@ -64,9 +64,9 @@ impl App {
                         names.retain(|name| picker.options.iter().all(|(known, _)| known != name));
                         picker.options.extend(names.into_iter().map(|name| (name, String::new())));
                         picker.note =
-                            format!("From {}. You can also type any name.", provider.name);
+                            format!("These are from {}. Any other name works too.", provider.name);
                     }
-                    Err(why) => picker.note = format!("Type a name, since there is no list: {why}"),
+                    Err(why) => picker.note = format!("There is no list: {why}"),
                 }
             });
         });

@@ -182,6 +182,7 @@ impl App {
                 Some(why.as_str())
             }
         };
+        self.hint = None;
         self.take_back(id, unsent);
         self.flush_outbox();
         if let Some(news) = news.filter(|_| self.settings.tui.notify_of_turns && !self.is_busy()) {

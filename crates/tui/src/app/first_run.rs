@@ -12,17 +12,12 @@ use super::choices::MODEL_TITLE;
 use super::{App, Exit};
 use crate::Which;
 use crate::picker::{Picker, Typing};
-use crate::terminal::input::BACKGROUND_QUERY;
-use crate::theme::Theme;
 use crate::view;
 
 const NO_HOME: &str = "pinfold has no home to keep your choice in. Set HOME or PINFOLD_HOME";
 
 impl App {
     pub(super) fn begin(&mut self, thread: Which) {
-        if self.theme == Theme::Basic && self.around.takes_queries() {
-            self.write(BACKGROUND_QUERY);
-        }
         let Some(home) = self.settings.home.clone().filter(|_| self.launch.executor.is_none())
         else {
             return self.go_to(thread);

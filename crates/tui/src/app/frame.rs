@@ -42,10 +42,12 @@ impl App {
         if self.backlog.is_empty() {
             above.extend(self.preview.iter().map(|row| text::clip(&row.spans, look.width)));
         }
+        if !asking || self.questions.is_about_connection() {
+            above.extend(self.running_rows());
+        }
         if asking {
             above.extend(apart(self.question_rows(room.saturating_sub(1))));
         } else {
-            above.extend(self.running_rows());
             above.extend(apart([self.progress_rows(), self.waiting_rows()].concat()));
         }
         above.drain(..above.len().saturating_sub(room));

@@ -22,6 +22,8 @@ use crate::view;
 
 /// How long the thread's commands get to end. Past that, they end with the process.
 const CLOSING_TIME: Duration = Duration::from_secs(3);
+/// How long a terminal gets to name its background, if pinfold ends as soon as it has begun.
+const ANSWER_TIME: Duration = Duration::from_millis(250);
 const PANIC_CODE: i32 = 101;
 
 pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
@@ -73,14 +75,19 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
     modes::enter().inspect_err(|_| modes::leave())?;
     input::watch(move |burst| sender.send(Message::Input(burst)).is_ok());
     app.backlog.extend(app.heading());
+    if app.awaits_background() {
+        app.write(input::BACKGROUND_QUERY);
+    }
+    let begun = Instant::now();
     app.begin(thread);
     app.recover_draft(prompt.into());
     let exit = app.serve(&messages);
+    app.await_background(&messages, begun + ANSWER_TIME);
     app.end(exit, &messages)
 }
 
 impl App {
-    fn heading(&self) -> Vec<Row> {
+    pub(super) fn heading(&self) -> Vec<Row> {
         let home = std::env::home_dir().unwrap_or_default();
         let folder = match self.settings.workspace.strip_prefix(&home) {
             _ if self.launch.executor.is_some() => "on another machine".to_owned(),
@@ -93,6 +100,22 @@ impl App {
         let words = [span("pinfold", Style::new().bold()), span(version, self.theme.quiet())];
         let rows = text::wrap(&words, self.look().narrower(view::MARGIN).width);
         text::marked(span("▣ ", self.theme.accent()), rows)
+    }
+
+    fn awaits_background(&self) -> bool {
+        self.theme == Theme::Basic && self.around.takes_queries()
+    }
+
+    /// An answer that came later would be typed into the shell.
+    fn await_background(&mut self, messages: &Receiver<Message>, until: Instant) {
+        while self.awaits_background()
+            && let Some(wait) = until.checked_duration_since(Instant::now())
+            && let Ok(message) = messages.recv_timeout(wait)
+        {
+            if !matches!(message, Message::Apply(_)) {
+                self.take(message);
+            }
+        }
     }
 
     /// Begins with what an earlier run left unsent, and with the command line's prompt.

@@ -150,7 +150,9 @@ impl App {
 
         if let Some(old) = self.session.take() {
             let words = format!("To go back to the thread above: pinfold resume {}", old.info.id);
-            self.say(view::remark, if old.has_turns { &words } else { "This is another thread." });
+            self.say(view::remark, if old.has_turns { &words } else { "" });
+            let heading = self.heading();
+            self.print(|_| heading);
             self.runtime.spawn(old.close());
             (self.questions, self.completion) = Default::default();
         }

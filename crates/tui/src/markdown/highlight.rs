@@ -26,7 +26,9 @@ pub fn syntaxes_are_loaded() -> bool {
 
 /// A grammar's compiled patterns take up to 70 MB, which an idle pinfold should not hold.
 pub fn unload_syntaxes() {
-    SYNTAXES.set(None);
+    if SYNTAXES.take().is_some() {
+        pinfold_process::release_free_memory();
+    }
 }
 
 type Paint = fn(Theme) -> Style;

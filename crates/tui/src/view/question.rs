@@ -42,7 +42,11 @@ pub fn details(question: &Question, workspace: Option<&PathUri>, look: Look) -> 
             [item::command_line(line, look), quiet(&format!("  in {folder}"))].concat()
         }
         Subject::Patch(patch) => diff::proposed(patch, look),
-        Subject::Connection(_) => quiet("The connection waits for your answer."),
+        Subject::Connection(_) => {
+            let rules: String =
+                question.denials.iter().map(|it| format!(" ({})", it.rule)).collect();
+            return quiet(&format!("The connection waits for your answer{rules}."));
+        }
         Subject::Read(_) => Vec::new(),
         Subject::Tool { arguments, .. } => {
             text::paragraph(&format!("{arguments:#}"), Style::new(), look.width)

@@ -86,6 +86,15 @@ fn a_start_that_fails_keeps_the_prompt() {
 }
 
 #[test]
+fn a_start_that_fails_at_once_leaves_no_answer_for_the_shell() {
+    let scene = Scene::new([]);
+    let mut terminal = scene.spawn(&["resume"]);
+    terminal.wait_for("no thread has been stored");
+    assert_eq!(terminal.wait_for_exit().code(), Some(1));
+    assert!(!terminal.screen().contains("rgb:"), "{}", terminal.screen());
+}
+
+#[test]
 fn another_machine_and_an_image_work() {
     let scene = Scene::new([Step::shell("echo far-$((1+1))")]);
     scene.world.write("shot.gif", b"GIF89a\x01\0\x01\0\0\0\0;");
