@@ -13,6 +13,8 @@ use super::contender::Contender;
 use super::measure::{Results, interleave, process_tree, resident_bytes};
 
 const MODEL_NAME: &str = "scripted";
+/// The status line says this once the thread has started.
+const READY: &str = "no network";
 const EARLIER_TURNS: usize = 1000;
 const REPLY_LINES: usize = 10_000;
 const TIME_TO_SETTLE: Duration = Duration::from_secs(2);
@@ -74,6 +76,7 @@ pub fn idle_memory(bench: &Bench) -> Result<Results> {
 pub fn echo(bench: &Bench) -> Result<Results> {
     let model = Model::start([]);
     let terminal = start(bench, Contender::Pinfold, &model, &[]);
+    terminal.wait_for(READY);
     for turn in 0..EARLIER_TURNS {
         let answer = format!("Answer {turn}.");
         model.restart([Step::say(&answer)]);
@@ -92,7 +95,7 @@ pub fn echo(bench: &Bench) -> Result<Results> {
         let end = format!("The end of round {round}.");
         model.restart([Step::say(&format!("{reply}{end}"))]);
         let terminal = start(bench, agent, &model, &["resume", "--last"]);
-        terminal.wait_for("no network");
+        terminal.wait_for(READY);
         terminal.press("\x15");
         send(&terminal, "Write at length");
         terminal.wait_for("Type to steer");

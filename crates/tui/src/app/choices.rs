@@ -138,7 +138,7 @@ impl App {
         );
     }
 
-    /// Says what differs. A grant changes only the description, and has been told already.
+    /// Says what differs, if the user asked for it. A grant or a review shows in the status line.
     pub(super) fn changed(&mut self, info: ThreadInfo) {
         let Some(old) = self.session.as_ref().map(|session| &session.info) else { return };
         let model = status::model(&info.model, info.reasoning_effort.as_deref());
@@ -149,9 +149,10 @@ impl App {
                 format!("From now on pinfold {}.", status::approvals(info.approval_policy))
             }),
         ];
-        for words in news.into_iter().flatten() {
-            self.say(view::success, words);
-            self.launch = self.changed_launch.take().unwrap_or_else(|| self.launch.clone());
+        let news: Vec<_> = news.into_iter().flatten().collect();
+        if let Some(launch) = self.changed_launch.take_if(|_| !news.is_empty()) {
+            self.launch = launch;
+            self.say(view::success, news.join(" "));
         }
         self.describe(info);
     }

@@ -40,13 +40,13 @@ fn a_signal_restores_the_modes_keeps_the_draft_and_ends_the_commands() {
     {
         let mut terminal = scene.start(arguments);
         terminal.wait_for(if arguments.is_empty() { "› word" } else { "│ live-2" });
-        terminal.paste(&format!("word{}", signal.as_raw()));
-        terminal.wait_for(&format!("word{}", signal.as_raw()));
+        terminal.paste(&format!("word{};", signal.as_raw()));
+        terminal.wait_for(&format!("word{};", signal.as_raw()));
         terminal.signal(signal);
         assert_eq!(terminal.wait_for_exit().signal(), Some(signal.as_raw()));
         assert_restored(&terminal);
     }
-    scene.wait_for_kept("word15word1word2");
+    scene.wait_for_kept("word15;word1;word2;");
     assert!(eventually(|| scene.world.processes("sleep 4323").is_empty()));
 }
 

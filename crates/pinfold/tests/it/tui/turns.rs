@@ -136,6 +136,7 @@ fn a_command_that_outlives_its_turn_can_be_stopped() {
 #[test]
 fn the_other_commands_answer() {
     let scene = Scene::new([Step::say("wrote it"), Step::say("no findings"), Step::say("summary")]);
+    scene.world.write("project/a.txt", "changed\n");
     let mut terminal = scene.start(&[]);
     let answers = [
         ("/help", "Write in $EDITOR"),
