@@ -16,6 +16,7 @@ mod setup;
 mod thread;
 pub mod threads;
 mod tools;
+pub mod transcript;
 mod turn;
 mod undo;
 mod worker;

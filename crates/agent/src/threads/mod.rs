@@ -3,6 +3,7 @@
 //! A file only grows. It is read from its end, so resuming loads the live context and no more, and
 //! a listing reads only the first lines of the files that it shows.
 
+mod drafts;
 mod lines;
 mod listing;
 mod record;

@@ -194,7 +194,7 @@ pub(super) fn copy(source: File, path: &Path, header: &Header) -> io::Result<()>
     copy.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
 }
 
-fn make_folder_for(path: &Path) -> io::Result<&Path> {
+pub(super) fn make_folder_for(path: &Path) -> io::Result<&Path> {
     let folder = path.parent().expect("a thread's file is in a folder");
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
