@@ -1,5 +1,6 @@
 //! Dispatches by the name that pinfold was called by, and then by its command.
 
+mod app;
 mod apply_patch;
 mod doctor;
 mod exec;
@@ -14,6 +15,7 @@ mod report;
 mod rules;
 mod sandbox;
 mod servers;
+mod signals;
 #[cfg(static_glibc)]
 mod static_glibc;
 mod threads;
@@ -46,6 +48,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Acp(Box<servers::Acp>),
+    App(Box<app::Args>),
     AppServer(Box<servers::AppServer>),
     Completion(reference::Completion),
     /// Show what the last turn changed in this folder, as a unified diff
@@ -117,6 +120,7 @@ fn with_command_first(mut args: Vec<OsString>) -> Vec<OsString> {
 fn run(command: Command) -> ExitCode {
     match command {
         Command::Acp(args) => servers::acp(&args),
+        Command::App(args) => app::run(&args),
         Command::AppServer(args) => servers::app_server(&args),
         Command::Completion(args) => reference::completion(args),
         Command::Diff(target) => undo::diff(&target),

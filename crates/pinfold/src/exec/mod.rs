@@ -6,7 +6,6 @@ mod plain;
 mod prompt;
 pub mod review;
 mod run;
-mod signals;
 
 use std::error::Error;
 use std::fs::File;

@@ -12,9 +12,9 @@ use tokio::sync::mpsc::Receiver;
 use tokio::time::timeout;
 
 use super::answer_file::AnswerFile;
-use super::signals::Signals;
 use super::{INTERRUPTED, Printer, Shared, json, plain};
 use crate::report;
+use crate::signals::Signals;
 
 /// How long a reader that has stopped reading can delay the end after a signal.
 const GRACE: Duration = Duration::from_secs(2);

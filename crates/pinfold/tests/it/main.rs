@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod acp;
 #[cfg(target_os = "linux")]
+mod app;
+#[cfg(target_os = "linux")]
 mod app_server;
 #[cfg(unix)]
 mod apply_patch;

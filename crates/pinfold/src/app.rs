@@ -1,0 +1,53 @@
+//! `pinfold app`: the agent in a browser.
+
+use std::error::Error;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use pinfold_config::Entry;
+use pinfold_server::app::App;
+
+use crate::executor::Target;
+use crate::report;
+use crate::signals::Signals;
+
+/// Open the agent in your browser, at this workspace
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only print the link
+    #[arg(long)]
+    no_open: bool,
+    /// Listen on this port of 127.0.0.1, in place of any free one
+    #[arg(long)]
+    port: Option<u16>,
+    /// Deny open questions once no page has been connected for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    patience: u32,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(args: &Args) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let served = runtime.map_err(Into::into).and_then(|runtime| {
+        let served = runtime.block_on(serve(args));
+        runtime.shutdown_background();
+        served
+    });
+    served.inspect_err(|error| report::error(error)).map_or(ExitCode::FAILURE, |()| 0.into())
+}
+
+async fn serve(args: &Args) -> Result<(), Box<dyn Error + Send + Sync>> {
+    let mut signals = Signals::catch()?;
+    let app = App::bind(args.target.launch(Entry::Interactive), args.port.unwrap_or(0)).await?;
+    report::output(format_args!("{}\n", app.link()));
+    let advice = match (!args.no_open).then(|| app.open_browser()) {
+        Some(Ok(())) => "if your browser does not open, use this link".to_owned(),
+        Some(Err(error)) => format!("cannot start a browser ({error}), so open this link yourself"),
+        None => "open this link in a browser".to_owned(),
+    };
+    report::error(format_args!("{advice}. It works once. Ctrl-C stops the app"));
+    app.serve(Duration::from_secs(args.patience.into()), signals.next()).await;
+    Ok(())
+}

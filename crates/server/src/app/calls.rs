@@ -1,0 +1,148 @@
+//! What the page can ask for. `page/src/protocol.ts` declares the same shapes.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use pinfold_agent::{
+    ApprovalId, Image, Input, Job, Origin, Rejected, Request, Review, SessionId, StartError,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::threads::Loaded;
+use super::watch::Seen;
+use super::{Answer, Refusal, Server, diffs, lock, shapes};
+
+#[derive(Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub(super) enum Call {
+    Watch(Seen),
+    /// Loads a stored thread or a copy of it, or with no id a new one.
+    Open {
+        id: Option<String>,
+        #[serde(default)]
+        fork: bool,
+    },
+    Thread {
+        id: String,
+        action: Action,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub(super) enum Action {
+    /// Starts a turn, or steers the one that runs. The images are Base64.
+    Say {
+        text: String,
+        images: Vec<String>,
+    },
+    Run {
+        line: String,
+    },
+    Compact,
+    Review,
+    Undo,
+    Redo,
+    Interrupt,
+    /// Questions are numbered afresh each time that a thread is loaded.
+    Answer {
+        load: u64,
+        question: u64,
+        decision: String,
+    },
+    Diff,
+    KeepDraft {
+        text: String,
+    },
+    Commands,
+    Stop {
+        session: SessionId,
+    },
+    Close,
+}
+
+impl Server {
+    pub(super) async fn answer(self: Arc<Self>, call: Call) -> Answer {
+        match call {
+            Call::Watch(seen) => self.watch(seen).await,
+            // As tasks, so that a page which goes away leaves nothing half done.
+            Call::Open { id, fork } => tokio::spawn(self.open(id, fork)).await?,
+            Call::Thread { id, action } => tokio::spawn(self.act(id, action)).await?,
+        }
+    }
+
+    async fn open(self: Arc<Self>, id: Option<String>, fork: bool) -> Answer {
+        let origin = id.map_or(Origin::New, if fork { Origin::Fork } else { Origin::Resume });
+        match self.load(origin).await {
+            Ok(loaded) => {
+                Ok(json!({ "id": loaded.id, "draft": self.threads.draft(&loaded).await? }))
+            }
+            Err(why) => match why.downcast_ref() {
+                Some(StartError::Config(error)) if error.is_no_provider() => {
+                    Ok(json!({ "setUp": error.to_string() }))
+                }
+                _ => Err(why),
+            },
+        }
+    }
+
+    async fn act(self: Arc<Self>, id: String, action: Action) -> Answer {
+        let loaded = self.threads.get(&id).ok_or("the thread is closed; open it again")?;
+        let thread = &loaded.thread;
+        match action {
+            Action::Say { text, images } => self.say(&loaded, input(text, &images)?).await?,
+            Action::Run { line } => self.start(&loaded, Job::Command(line)).await?,
+            Action::Compact => self.start(&loaded, Job::Compact).await?,
+            Action::Review => self.start(&loaded, Job::Review(Review::default())).await?,
+            Action::Undo => self.start(&loaded, Job::Undo).await?,
+            Action::Redo => self.start(&loaded, Job::Redo).await?,
+            Action::Interrupt => _ = thread.send(Request::Interrupt)?,
+            Action::Answer { load, question, decision } => {
+                let decision = shapes::decision_named(&decision).filter(|_| load == loaded.load);
+                let decision = decision.ok_or(Rejected::NotAsked)?;
+                thread.send(Request::Answer { approval: ApprovalId(question), decision })?;
+            }
+            Action::Diff => return Ok(thread.diff().await?.as_ref().map(diffs::of_turn).into()),
+            Action::KeepDraft { text } => self.threads.keep_draft(&loaded, text).await?,
+            Action::Commands => {
+                return Ok(thread
+                    .background_commands()
+                    .await?
+                    .iter()
+                    .map(shapes::command)
+                    .collect());
+            }
+            Action::Stop { session } => thread.stop_command(session).await?,
+            Action::Close => self.threads.close(loaded).await,
+        }
+        Ok(Value::Null)
+    }
+
+    async fn say(&self, loaded: &Loaded, input: Input) -> Result<(), Refusal> {
+        match loaded.thread.send(Request::Steer(input.clone())) {
+            Ok(_) => lock(&loaded.transcript).note_steering(input.text),
+            Err(Rejected::NothingToSteer) => {
+                self.start(loaded, Job::Prompt { input, output_schema: None }).await?;
+            }
+            Err(why) => return Err(why.into()),
+        }
+        self.threads.announce(false);
+        Ok(())
+    }
+
+    async fn start(&self, loaded: &Loaded, job: Job) -> Result<(), Refusal> {
+        let takes_draft = !matches!(job, Job::Undo | Job::Redo);
+        loaded.thread.send(Request::Start(job))?;
+        self.threads.note_use(loaded, takes_draft).await;
+        Ok(())
+    }
+}
+
+fn input(text: String, images: &[String]) -> Result<Input, Refusal> {
+    let image = |encoded: &String| -> Result<Image, Refusal> {
+        let bytes = BASE64_STANDARD.decode(encoded)?;
+        Ok(Image::from_bytes(bytes).map_err(|what| format!("the attachment {what}"))?)
+    };
+    Ok(Input { text, images: images.iter().map(image).collect::<Result<_, _>>()? })
+}
