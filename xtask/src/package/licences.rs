@@ -12,6 +12,7 @@ use super::platform::Platform;
 use crate::programs::{cargo, printed};
 
 pub const OWN: &str = include_str!("../../../LICENSE");
+const OF_THE_PAGE: &str = include_str!("../../../crates/server/page/dist/licenses.txt");
 
 const HEADING: &str = "\
 pinfold holds the Rust standard library (MIT OR Apache-2.0, copyright The Rust Project Developers)
@@ -34,6 +35,7 @@ pub fn collect(platform: &Platform) -> Result<Bundle> {
     for (text, users) in users_by_text {
         notices += &format!("\n======== {}\n\n{text}\n", Vec::from_iter(users).join(", "));
     }
+    notices += &format!("\n======== In the page of `pinfold app`\n\n{OF_THE_PAGE}");
     let mut licences = Bundle::default();
     licences.file("LICENSE", OWN);
     licences.file("THIRD-PARTY-LICENSES", notices);

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use pinfold_agent::{
-    ApprovalId, Image, Input, Job, Origin, Rejected, Request, Review, SessionId, StartError,
+    ApprovalId, Input, Job, Origin, Rejected, Request, Review, SessionId, StartError,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,6 +11,7 @@ use serde_json::{Value, json};
 use super::threads::Loaded;
 use super::watch::Seen;
 use super::{Answer, Refusal, Server, diffs, lock, shapes};
+use crate::image;
 
 #[derive(Deserialize)]
 #[serde(tag = "call", rename_all = "snake_case")]
@@ -140,9 +140,6 @@ impl Server {
 }
 
 fn input(text: String, images: &[String]) -> Result<Input, Refusal> {
-    let image = |encoded: &String| -> Result<Image, Refusal> {
-        let bytes = BASE64_STANDARD.decode(encoded)?;
-        Ok(Image::from_bytes(bytes).map_err(|what| format!("the attachment {what}"))?)
-    };
-    Ok(Input { text, images: images.iter().map(image).collect::<Result<_, _>>()? })
+    let images = images.iter().map(|it| image::from_base64(it).map_err(|error| error.message));
+    Ok(Input { text, images: images.collect::<Result<_, _>>()? })
 }

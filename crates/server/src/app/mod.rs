@@ -78,7 +78,7 @@ impl App {
             () = stop => {}
         }
         server.access.revoke_token();
-        _ = tokio::time::timeout(CLOSING_TIME, server.threads.close_all()).await;
+        _ = tokio::time::timeout(CLOSING_TIME, server.threads.loaded.close_all()).await;
     }
 }
 

@@ -1,11 +1,9 @@
 //! The threads that are loaded, and the list of the workspace's stored ones.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
-use futures_util::future::join_all;
 use pinfold_agent::threads::{Place, Store};
 use pinfold_agent::transcript::Transcript;
 use pinfold_agent::{Detail, Event, Item, Launch, Origin, Setup, Thread};
@@ -13,11 +11,11 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
 use super::{Answer, Refusal, Server, blocking, lock};
+use crate::threads::{MAX_TURNS, Table, close};
 
 /// Beyond these, an idle thread is closed for each that is opened.
 const KEPT_THREADS: usize = 8;
 const MAX_THREADS: usize = 64;
-const MAX_STORED_TURNS: usize = 1000;
 const MAX_LISTED: usize = 5000;
 
 pub(super) struct Threads {
@@ -25,7 +23,7 @@ pub(super) struct Threads {
     store: Store,
     place: Place,
     workspace: String,
-    loaded: Mutex<HashMap<String, Arc<Loaded>>>,
+    pub loaded: Table<Loaded>,
     /// Held while a thread loads, so that two pages do not load it twice.
     loads: tokio::sync::Mutex<u64>,
     /// Counts the changes to the list, and wakes its readers at any change at all.
@@ -44,6 +42,12 @@ pub(super) struct Loaded {
     is_used: AtomicBool,
 }
 
+impl From<Loaded> for Thread {
+    fn from(loaded: Loaded) -> Self {
+        loaded.thread
+    }
+}
+
 impl Loaded {
     fn is_blank(&self) -> bool {
         self.is_new && !self.is_used.load(Relaxed)
@@ -60,7 +64,7 @@ impl Server {
         let threads = &self.threads;
         let mut loads = threads.loads.lock().await;
         let known = match &origin {
-            Origin::New => threads.all().into_iter().find(|it| it.is_blank()),
+            Origin::New => threads.loaded.all().into_iter().find(|it| it.is_blank()),
             Origin::Resume(id) => threads.get(id),
             Origin::Fork(_) => None,
         };
@@ -76,7 +80,7 @@ impl Server {
         let (thread, events) = Thread::start(setup).await?;
         let id = thread.info().id;
         let stored = (!is_new).then(|| id.clone());
-        let read = move || Ok(stored.map(|id| store.turns(&id, MAX_STORED_TURNS)).transpose()?);
+        let read = move || Ok(stored.map(|id| store.turns(&id, MAX_TURNS)).transpose()?);
         let mut transcript = Transcript::of(blocking(read).await?.unwrap_or_default());
         warnings.into_iter().for_each(|warning| transcript.apply(Event::Notice(warning)));
 
@@ -90,7 +94,7 @@ impl Server {
             is_new,
             is_used: false.into(),
         });
-        lock(&threads.loaded).insert(id, Arc::clone(&loaded));
+        threads.loaded.insert(id, Arc::clone(&loaded));
         tokio::spawn(Arc::clone(self).follow(Arc::downgrade(&loaded), events));
         threads.announce(true);
         Ok(loaded)
@@ -123,16 +127,12 @@ impl Threads {
         let settings = launch.settings()?;
         let (store, place) = (Store::new(settings.home.as_deref())?, launch.place(&settings));
         let workspace = settings.workspace.display().to_string();
-        let (loaded, loads) = Default::default();
+        let (loaded, loads) = (Table::new(), Default::default());
         Ok(Self { launch, store, place, workspace, loaded, loads, news: watch::Sender::new(1) })
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<Loaded>> {
-        lock(&self.loaded).get(id).cloned()
-    }
-
-    pub fn all(&self) -> Vec<Arc<Loaded>> {
-        lock(&self.loaded).values().cloned().collect()
+        self.loaded.get(id).ok()
     }
 
     pub fn announce(&self, list_changed: bool) {
@@ -188,7 +188,7 @@ impl Threads {
 
     /// Threads that were only looked at go first, since they hold no grants.
     async fn make_room(&self) -> Result<(), Refusal> {
-        let all = self.all();
+        let all = self.loaded.all();
         let count = all.len();
         let idle = all.into_iter().filter(|it| !it.is_blank() && !lock(&it.transcript).is_busy());
         match idle.min_by_key(|it| (it.is_used.load(Relaxed), *lock(&it.last_seen))) {
@@ -201,16 +201,9 @@ impl Threads {
         Ok(())
     }
 
-    /// If a call still holds it, it ends when that call does.
     pub async fn close(&self, loaded: Arc<Loaded>) {
-        lock(&self.loaded).remove(&loaded.id);
-        if let Some(Loaded { thread, .. }) = Arc::into_inner(loaded) {
-            thread.close().await;
-        }
+        self.loaded.remove(&loaded.id);
+        close(loaded).await;
         self.announce(true);
-    }
-
-    pub async fn close_all(&self) {
-        join_all(self.all().into_iter().map(|loaded| self.close(loaded))).await;
     }
 }

@@ -89,7 +89,7 @@ impl Server {
                     continue;
                 }
                 self.audience.has_left.store(true, Relaxed);
-                self.threads.all().iter().for_each(|loaded| loaded.deny_unseen_questions());
+                self.threads.loaded.all().iter().for_each(|loaded| loaded.deny_unseen_questions());
             }
             _ = watches.changed().await;
         }
