@@ -54,8 +54,11 @@ fn with_no_page_a_question_counts_as_denied() {
     assert!(rows.contains("No page was open") && rows.contains("declined"), "{rows}");
     assert_eq!(world.host("ls ../notes"), "todo.txt\n");
 
+    // A page that is back is asked again.
     model.restart([awaited("touch ../elsewhere")]);
-    app.view_when(&app.begin("again"), |view| view["questions"] != json!([]));
+    app.call(watch(&id));
+    app.call(action(&id, json!({ "do": "say", "text": "again", "images": [] })));
+    app.view_when(&id, |view| view["questions"] != json!([]));
 }
 
 #[test]
