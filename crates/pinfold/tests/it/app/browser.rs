@@ -98,7 +98,7 @@ fn markup_stays_text_and_nothing_is_loaded() {
     let steps = [
         Step::patch(&format!("*** Add File: <b>.html\n+{markup}")),
         awaited("cat ./*.html; printf '\\033]0;hit\\a'; touch ../notes/x # \u{202e}efas\u{200b}"),
-        Step::say(&reply).and(Step::say(&(">".repeat(5000) + " deep"))),
+        Step::say(&(">".repeat(5000) + " deep")).and(Step::say(&reply)),
     ];
     let Scene { app, world, .. } = &Scene::new(steps, &[]);
     browse(world, app, include_str!("markup.mjs"));
