@@ -58,6 +58,8 @@ pub(crate) struct Changes {
     /// A folder comes before what it holds.
     pub covered: Vec<Change>,
     pub uncovered: Listed<Uncovered>,
+    /// The identities of the files that `covered` leads to, which a move does not change.
+    pub identities: BTreeSet<u64>,
 }
 
 impl Changes {
@@ -109,6 +111,8 @@ impl Changes {
                 (from, to) => from == to,
             });
             if !is_same {
+                let file = to.filter(|it| matches!(it.item, Item::File { .. }));
+                self.identities.extend(file.and_then(|it| it.stamp).map(|it| it.identity));
                 self.compare(
                     &native.join(name),
                     from.map(|it| &it.item),

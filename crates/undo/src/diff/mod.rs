@@ -30,7 +30,7 @@ pub(crate) fn of(
     policy: &Policy,
     pack: &Pack,
 ) -> Result<Diff> {
-    let Changes { covered, mut uncovered } = changes;
+    let Changes { covered, mut uncovered, .. } = changes;
     let top = WorkTree::top_of(&policy.workspace().to_native()?);
     let base = top.map_or(Ok(policy.workspace().clone()), |top| PathUri::from_native(&top))?;
     let mut lines = Lines { pack, room: MAX_BYTES, deadline: Instant::now() + SEARCH_TIME };

@@ -4,6 +4,9 @@
 //! restore that was stopped anywhere can simply be run again.
 
 mod disk;
+mod moved_in;
+
+use std::time::Duration;
 
 use pinfold_policy::{Access, Policy};
 use serde::{Deserialize, Serialize};
@@ -50,7 +53,7 @@ pub(crate) fn turn(
         Direction::Undo => (after, &turn.before, Standing::Undone),
         Direction::Redo => (&turn.before, after, Standing::Done),
     };
-    let Changes { covered, uncovered } = Changes::between(from, to, &store.pack)?;
+    let Changes { covered, uncovered, identities } = Changes::between(from, to, &store.pack)?;
     check_writable(&covered, from, policy)?;
     let mut report = Report {
         direction,
@@ -79,6 +82,15 @@ pub(crate) fn turn(
             let why = match content(&change, &store.pack) {
                 _ if decision.access != Access::Write => {
                     format!("the profile does not allow writing it ({})", decision.origin)
+                }
+                _ if direction == Direction::Undo
+                    && moved_in::would_be_lost(
+                        &change,
+                        Duration::from_nanos(turn.id),
+                        &identities,
+                    ) =>
+                {
+                    "it was moved here from a place that undo does not cover".to_owned()
                 }
                 Err(Error::Damaged) => {
                     is_damaged = true;

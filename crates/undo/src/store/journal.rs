@@ -33,6 +33,7 @@ pub(crate) struct Journal {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Turn {
+    /// When it began, in nanoseconds since the epoch.
     pub id: u64,
     pub thread: String,
     pub summary: TurnSummary,

@@ -159,3 +159,23 @@ fn an_edit_that_keeps_the_size_and_the_time_is_seen() {
     place.run("touch -r a.txt ~/time; echo tan > a.txt; touch -r ~/time a.txt");
     assert_eq!(place.undo(), "restored a.txt");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_was_moved_in_from_an_uncovered_place_is_not_removed() {
+    let place = Place::new();
+    place.write(".gitignore", "/app/data\n");
+    for name in ["app/data/only.db", "app/main.c", "../download.csv", "../cached"] {
+        place.write(name, name);
+    }
+    // Old enough for the margin that clocks are given.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    place.run("mv app web; echo more >> web/main.c; mv ../download.csv .; ln ../cached linked");
+    let report = place.undo();
+    assert_eq!(place.read("app/main.c"), "app/main.c");
+    assert!(!place.path("web/main.c").exists() && !place.path("linked").exists(), "{report}");
+    if place.path("a.txt").metadata().unwrap().created().is_ok() {
+        assert_eq!(place.read("web/data/only.db"), "app/data/only.db");
+        assert!(report.contains("download.csv: it was moved here"), "{report}");
+    }
+}
