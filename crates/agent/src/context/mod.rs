@@ -52,7 +52,7 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
     if text.contains('\0') {
         return Err("it is not text that pinfold can read; save it as UTF-8".to_owned());
     }
-    Ok(text.replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 #[cfg(test)]
@@ -64,7 +64,7 @@ mod tests {
         let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| -> Vec<u8> {
             text.encode_utf16().flat_map(unit).collect()
         };
-        let marked = "\u{feff}Grüße\r\n日本\r\n";
+        let marked = "\u{feff}Grüße\r日本\r\n";
         for bytes in
             [marked.into(), utf16(marked, u16::to_le_bytes), utf16(marked, u16::to_be_bytes)]
         {

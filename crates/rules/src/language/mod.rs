@@ -33,7 +33,10 @@ pub(crate) fn read(file: &str, bytes: &[u8]) -> std::result::Result<Rules, Error
 
 fn text(bytes: &[u8]) -> Result<String> {
     match str::from_utf8(bytes) {
-        Ok(text) => Ok(text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n")),
+        // A lone CR ends a line too, or a comment would swallow the rules after it.
+        Ok(text) => {
+            Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+        }
         Err(error) => {
             let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
             mistake(line, "this is not UTF-8; save the file in that encoding")

@@ -46,7 +46,9 @@ fn variables_loops_and_examples_are_read() {
 }
 
 #[test]
-fn a_mark_and_crlf_make_no_difference() {
+fn a_mark_and_line_ends_make_no_difference() {
+    let commented = format!("# first\n{SAMPLE}");
+    assert_eq!(rules(&commented.replace('\n', "\r")), rules(&commented));
     assert_eq!(rules(&format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"))), rules(SAMPLE));
     assert_eq!(rules("\u{feff}\r\n# nothing\r\n"), Rules::default());
 }
