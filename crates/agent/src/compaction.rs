@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use pinfold_model::{Content, Conversation, Entry, Preamble, Update};
+use pinfold_model::{Content, Conversation, Entry, Preamble, Reply, Update};
 
 use crate::history::{self, BYTES_PER_TOKEN};
 use crate::turn::Turn;
@@ -71,10 +71,7 @@ impl Worker {
                     room /= 2
                 }
                 Err(error) => return Err(error.to_string()),
-                Ok(notes) if notes.trim().is_empty() => {
-                    return Err("the model wrote no summary of the conversation".to_owned());
-                }
-                Ok(notes) => return Ok(notes),
+                Ok(reply) => return notes_in(reply),
             }
         }
     }
@@ -83,23 +80,34 @@ impl Worker {
         &self,
         conversation: &mut Conversation,
         turn: &mut Turn,
-    ) -> Result<String, pinfold_model::Error> {
+    ) -> Result<Reply, pinfold_model::Error> {
         let mut stream = conversation.ask();
         loop {
             match stream.next().await? {
                 Update::Retry(retry) => self.link.emit(Event::Retrying(retry)).await,
                 Update::Done(reply) => {
                     turn.usage += reply.usage;
-                    let texts = reply.parts.into_iter().filter_map(|part| match part.content {
-                        Content::Text(text) => Some(text),
-                        _ => None,
-                    });
-                    return Ok(texts.collect());
+                    return Ok(reply);
                 }
                 _ => {}
             }
         }
     }
+}
+
+/// Notes that lack their end also lack what is left to do, so they replace nothing.
+fn notes_in(reply: Reply) -> Result<String, String> {
+    if let Some(reason) = reply.cut_short {
+        return Err(format!(
+            "the provider cut the summary short ({reason}). Raise the model's output limit"
+        ));
+    }
+    let texts = reply.parts.into_iter().filter_map(|part| match part.content {
+        Content::Text(text) => Some(text),
+        _ => None,
+    });
+    let notes = Some(texts.collect::<String>()).filter(|notes| !notes.trim().is_empty());
+    notes.ok_or_else(|| "the model wrote no summary of the conversation".to_owned())
 }
 
 pub(crate) fn is_summary(text: &str) -> bool {

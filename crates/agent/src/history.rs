@@ -22,7 +22,7 @@ pub(crate) struct History {
     preamble: Preamble,
     link: Arc<Link>,
     tokens: u64,
-    /// The provider's first count after the last compaction, once it has given one.
+    /// The provider's first count after the last try at compacting, once it has given one.
     floor: Option<u64>,
     last: Usage,
     total: Usage,
@@ -94,6 +94,11 @@ impl History {
         let limit = limit.into_iter().chain(near_window).min().unwrap_or(u64::MAX);
         let has_grown = |floor: u64| self.tokens.saturating_sub(floor) >= floor / 8;
         self.tokens >= limit && self.floor.is_some_and(has_grown) && !self.last_input_cannot_fit()
+    }
+
+    /// After a compaction that failed, which would otherwise be tried before every request.
+    pub fn postpone_compaction(&mut self) {
+        self.floor = Some(self.tokens);
     }
 
     /// Whether the user's last entry is too long by itself, so that compacting would be in vain.

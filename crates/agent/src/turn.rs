@@ -102,7 +102,9 @@ impl Worker {
             match self.compact(turn).await {
                 Err(Outcome::Failed(why)) => {
                     // The history may fit all the same.
+                    self.history.postpone_compaction();
                     self.link.emit(Event::Notice(format!("Not compacted: {why}"))).await;
+                    self.link.emit(Event::Context(self.history.context_use())).await;
                 }
                 Err(outcome) => return Break(outcome),
                 Ok(_) => {}

@@ -59,7 +59,11 @@ impl App {
             }
             (Event::Changed(info), _) => self.changed(info),
             (Event::Notice(words), _) => self.say(view::warning, words),
-            (Event::Context(context), _) => session.context = Some(context),
+            (Event::Context(context), turn) => {
+                session.context = Some(context);
+                // A compaction that fails never completes.
+                turn.iter_mut().for_each(|turn| turn.compacting = false);
+            }
             (Event::TurnStarted(id), turn) => {
                 session.has_turns = true;
                 turn.get_or_insert_with(|| Turn::new(id));

@@ -114,3 +114,18 @@ fn a_review_reads_the_change_and_can_write_nothing() {
     assert_stopped(&review(&[]), 1, &["nothing to review"]);
     assert_eq!(scene.model.requests().len(), asked);
 }
+
+#[test]
+fn notes_that_are_cut_short_replace_nothing_and_are_not_asked_for_at_every_step() {
+    let steps = [
+        awaited("seq 5000").usage(100, 0),
+        Step::say("HALF").incomplete(),
+        awaited("true").usage(6_000, 0),
+        awaited("true").usage(6_010, 0),
+    ];
+    let scene = Scene::new(steps);
+    let run = scene.exec(&["-c", "model_auto_compact_token_limit=4000", "heron"]).finish();
+    assert_eq!(run.succeeded().err.matches("cut the summary short").count(), 1);
+    assert_eq!(scene.model.requests().len(), 5);
+    assert!(scene.last_request().contains("4999") && !scene.last_request().contains("HALF"));
+}
