@@ -94,7 +94,6 @@ impl Link {
     }
 
     /// Waits for the user's answer, which is no if the turn is interrupted or nobody is there.
-    #[allow(dead_code)]
     pub async fn ask(&self, question: Question) -> Decision {
         let approval = ApprovalId(self.approvals.fetch_add(1, Ordering::Relaxed));
         let offered = question.choices.iter().map(|choice| choice.decision).collect();

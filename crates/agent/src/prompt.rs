@@ -5,31 +5,34 @@
 use pinfold_config::Provider;
 use pinfold_executor::Description;
 use pinfold_paths::PathUri;
+use pinfold_policy::Profile;
 
 use crate::approval::{self, Approvals};
+use crate::workspace::Workspace;
 
 const MAX_NAMES: usize = 20;
 
 /// The fixed text comes first, so that prompt caches hit across projects.
-pub(crate) fn instructions(place: &Description, approvals: &Approvals) -> String {
-    format!("{}\n{}", include_str!("prompt.md"), this_machine(place, approvals))
+pub(crate) fn instructions(workspace: &Workspace, approvals: &Approvals) -> String {
+    format!("{}\n{}", include_str!("prompt.md"), this_machine(workspace, approvals))
 }
 
-pub(crate) fn this_machine(place: &Description, approvals: &Approvals) -> String {
+pub(crate) fn this_machine(workspace: &Workspace, approvals: &Approvals) -> String {
+    let (place, profile) = (&*workspace.place(), workspace.profile());
     let Description { platform, workspace, shell, .. } = place;
     let repository = if place.in_git_repository { "in a" } else { "not in a" };
     let mut lines = vec![
         format!("Platform: {platform}. Commands run in {shell}."),
         format!("Working folder: {:?}, {repository} git repository.", workspace.to_string()),
     ];
-    lines.extend(sandbox(place));
+    lines.extend(sandbox(place, &profile));
     lines.extend(approvals.instructions());
     lines.extend(withheld(place));
     format!("# This machine\n- {}\n", lines.join("\n- "))
 }
 
-fn sandbox(place: &Description) -> Vec<String> {
-    if place.backend.is_none() && !place.unenforced {
+fn sandbox(place: &Description, profile: &Profile) -> Vec<String> {
+    if place.has_full_access() {
         return vec!["There is no sandbox: commands can do whatever the user can.".to_owned()];
     }
     let roots = listed(place.writable_roots.iter().map(PathUri::to_string));
@@ -42,9 +45,9 @@ fn sandbox(place: &Description) -> Vec<String> {
     };
     let mut lines = vec![format!("Commands and edits run in a sandbox, and {writes}.")];
     if place.writable_roots.iter().any(|root| root.contains(&place.workspace)) {
-        lines.push("Unless the user has granted it, `.git` is read-only even there.".to_owned());
+        lines.push(git(place, profile).to_owned());
     } else {
-        lines.push("The working folder is not among them, so describe edits instead.".to_owned());
+        lines.push("The working folder is read-only.".to_owned());
     }
     let network = if place.network == pinfold_policy::Network::Open {
         "The network is open."
@@ -55,6 +58,17 @@ fn sandbox(place: &Description) -> Vec<String> {
     };
     lines.push(network.to_owned());
     lines
+}
+
+fn git(place: &Description, profile: &Profile) -> &'static str {
+    if profile.grants.git {
+        "Git can change the repository, but not its hooks or config."
+    } else if profile.favours_plain_git(place.platform) {
+        "`.git` is read-only even there, except to a line of nothing but plain git commands, such \
+         as `git add a.txt && git commit -m 'Fix it'`. Amend, rebase, fetch and force are not plain."
+    } else {
+        "Unless the user has granted it, `.git` is read-only even there."
+    }
 }
 
 /// Many tools swallow the error for a hidden file or a missing variable, so both sides are told.

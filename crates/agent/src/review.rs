@@ -33,6 +33,7 @@ impl Worker {
         self.tools.mcp.only_reads = true;
         let outcome = match self.set_task(review).await {
             Ok(()) => self.work(None, turn).await,
+            Err(_) if self.link.is_interrupted() => Outcome::Interrupted,
             Err(problem) => Outcome::Failed(problem),
         };
 
@@ -49,7 +50,11 @@ impl Worker {
         let (files, Change { title, show, .. }) = (self.list_files(&change).await?, change);
         let focus = review.focus.as_ref().map(|it| format!("\n\n{it}")).unwrap_or_default();
         let task = include_str!("review.md");
-        let task = format!("{task}\nThe change: {title}. `{show}` shows it.\n{files}{focus}");
+        let but = match review.target {
+            ReviewTarget::Uncommitted => ", except what is marked `??` below: read that whole",
+            _ => "",
+        };
+        let task = format!("{task}\nThe change: {title}. `{show}` shows it{but}.\n{files}{focus}");
         self.history.push(Entry::user(task));
         self.link
             .complete(Detail::User { text: format!("Review {title}.{focus}"), images: 0 })

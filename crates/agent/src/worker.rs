@@ -59,7 +59,7 @@ impl Worker {
     async fn take_turn(&mut self, id: TurnId, job: Job) {
         self.link.emit(Event::TurnStarted(id)).await;
         self.before_turn(id, &job).await;
-        self.tools.approvals.begin_turn(matches!(job, Job::Command(_)));
+        self.tools.approvals.begin_turn(&job);
         let mut turn = Turn::default();
         let outcome = match job {
             Job::Prompt { input, output_schema } => {
@@ -82,7 +82,7 @@ impl Worker {
     /// The start of each request. It stays the same until the user changes something.
     pub fn preamble(&self, output_schema: Option<Value>) -> Preamble {
         Preamble {
-            instructions: prompt::instructions(&self.workspace.place(), &self.tools.approvals)
+            instructions: prompt::instructions(&self.workspace, &self.tools.approvals)
                 + &self.workspace.context.text
                 + &self.instructions,
             tools: self.tools.offered().into_iter().chain(self.tools.mcp.offered()).collect(),

@@ -92,7 +92,7 @@ impl Default for McpOptions {
             tool_timeout: Duration::from_secs(300),
             enabled_tools: None,
             disabled_tools: Vec::new(),
-            approval: McpApproval::UnlessReadOnly,
+            approval: McpApproval::Auto,
             tools: BTreeMap::new(),
         }
     }
@@ -104,10 +104,14 @@ impl McpOptions {
         self.enabled_tools.as_ref().is_none_or(lists) && !lists(&self.disabled_tools)
     }
 
+    pub fn approval_of(&self, tool: &str) -> McpApproval {
+        self.tools.get(tool).and_then(|own| own.approval).unwrap_or(self.approval)
+    }
+
     pub fn needs_approval(&self, tool: &str, read_only: bool) -> bool {
-        match self.tools.get(tool).and_then(|own| own.approval).unwrap_or(self.approval) {
+        match self.approval_of(tool) {
             McpApproval::Always => true,
-            McpApproval::UnlessReadOnly => !read_only,
+            McpApproval::Auto | McpApproval::UnlessReadOnly => !read_only,
             McpApproval::Never => false,
         }
     }
@@ -122,6 +126,8 @@ pub struct McpToolOptions {
 /// When the user is asked before a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum McpApproval {
+    /// As `UnlessReadOnly`, but not where the user has turned off both sandbox and approvals.
+    Auto,
     Always,
     UnlessReadOnly,
     Never,

@@ -127,6 +127,13 @@ pub struct Description {
     pub withheld_variables: Vec<String>,
 }
 
+impl Description {
+    /// Whether the profile itself asks for no sandbox.
+    pub fn has_full_access(&self) -> bool {
+        self.backend.is_none() && !self.unenforced
+    }
+}
+
 /// A question for the user. Every connection to the same target waits on the one answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Held {

@@ -8,7 +8,7 @@ use pinfold_shell::{Dialect, analysis};
 
 use super::grants::{Offers, listed, nobody_to_ask, sentence, wanted_by};
 use super::prefixes::Reach;
-use super::{Approvals, CARRY_ON, NOBODY_TO_ASK, Permit, Retry, choice, question};
+use super::{Approvals, CARRY_ON, Era, NOBODY_TO_ASK, Permit, Retry, choice, question};
 use crate::{Decision, ItemId, Question, Subject};
 
 const ONCE: &str = "for this command";
@@ -34,6 +34,7 @@ pub(crate) struct Case {
     pub(super) dialect: Dialect,
     /// Whether a rule wants the user to see it. No other rule then answers for them.
     pub(super) is_prompted: bool,
+    pub(super) era: Era,
 }
 
 impl Case {
@@ -58,8 +59,8 @@ impl Approvals {
         let objection = self.standing.rules.objection(dialect, &command.line);
         let mut doubt = self.heed(objection)?.filter(|_| !self.state().is_users_turn);
         let is_prompted = doubt.is_some();
-        let mut case =
-            Case { item, command, wish, permit: Permit::default(), dialect, is_prompted };
+        let (permit, era) = (Permit::default(), self.state().era);
+        let mut case = Case { item, command, wish, permit, dialect, is_prompted, era };
         self.state().passing.clear();
 
         if place.unenforced {
@@ -206,6 +207,10 @@ impl Approvals {
         usual: &Profile,
         denials: &[Denial],
     ) -> Retry {
+        if case.era != self.state().era {
+            // Its permit and its denials belong to another profile.
+            return Retry::Not(None);
+        }
         let _alone = self.one_at_a_time.lock().await;
         let wanted = denials.iter().filter(|it| !is_incidental(it, case)).map(wanted_by).collect();
         let Ok(mut offers) = self.offers(&case.permit, wanted).await else {

@@ -4,7 +4,7 @@ use pinfold_config::printable;
 use pinfold_executor::{Error, Result};
 use pinfold_rules::Typing;
 
-use super::{Approvals, CARRY_ON, Case, NOBODY_TO_ASK, choice, question};
+use super::{Approvals, CARRY_ON, Case, Era, NOBODY_TO_ASK, choice, question};
 use crate::{Decision, Subject};
 
 /// Ctrl-C, and Ctrl-D on an empty line, only end things.
@@ -16,13 +16,14 @@ pub(crate) struct Session {
     /// Running it again would not repeat its input.
     pub has_had_input: bool,
     typing: Typing,
-    takes_any_input: bool,
+    /// When the user allowed any input to it.
+    opened_in: Option<Era>,
 }
 
 impl Session {
     pub fn new(case: Case) -> Self {
         let typing = Typing::new(case.dialect, &case.command.line);
-        Self { case, has_had_input: false, typing, takes_any_input: false }
+        Self { case, has_had_input: false, typing, opened_in: None }
     }
 }
 
@@ -31,13 +32,15 @@ impl Approvals {
     pub async fn admit_input(&self, session: &mut Session, input: &str) -> Result<()> {
         let objection =
             self.heed(self.standing.rules.objection_to_input(&session.typing, input))?;
-        let is_unconfined = session.case.permit.is_unsandboxed;
-        let is_watched = (is_unconfined || self.distrusts()) && !session.takes_any_input;
+        let era = self.state().era;
+        let excess = self.excess_of(&session.case);
+        let is_watched = (excess.is_some() || self.distrusts()) && session.opened_in != Some(era);
         if objection.is_some() || is_watched && !HARMLESS.contains(&input) {
             if !self.can_ask() {
+                let excess = excess.unwrap_or("needs approval");
                 return Err(Error::Failed(format!(
-                    "nothing was sent: the command runs outside the sandbox, and {NOBODY_TO_ASK} \
-                     about input to it. {CARRY_ON}"
+                    "nothing was sent: the command {excess}, and {NOBODY_TO_ASK} about input to \
+                     it. {CARRY_ON}"
                 )));
             }
             let Case { item, command, .. } = &session.case;
@@ -46,18 +49,29 @@ impl Approvals {
             let (line, folder) = (session.typing.with(input), command.folder.clone());
             let mut question =
                 question(Some(*item), Subject::Command { line, folder }, Some(reason + "."));
-            question.warning =
-                is_unconfined.then(|| "That command runs without the sandbox.".into());
+            question.warning = excess.map(|excess| format!("That command {excess}."));
             question.choices.push(choice(Decision::Once, "Send this input"));
             let any = choice(Decision::ForThread, "Allow any input to that command while it runs");
             question.choices.extend(objection.is_none().then_some(any));
             match self.link.ask(question).await {
                 Decision::Deny => return Err(self.declined("this input, so nothing was sent")),
-                decision => session.takes_any_input |= decision == Decision::ForThread,
+                Decision::ForThread => session.opened_in = Some(era),
+                _ => {}
             }
         }
         session.has_had_input |= !input.is_empty();
         session.typing.typed(input);
         Ok(())
+    }
+
+    /// Why a running command may be able to do more than a new one could.
+    fn excess_of(&self, case: &Case) -> Option<&'static str> {
+        if self.workspace.place().has_full_access() {
+            return None;
+        }
+        if case.permit.is_unsandboxed {
+            return Some("runs outside the sandbox");
+        }
+        (case.era != self.state().era).then_some("still has the access of another profile")
     }
 }

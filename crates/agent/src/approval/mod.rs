@@ -14,7 +14,7 @@ mod standing;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use pinfold_config::ApprovalPolicy;
+use pinfold_config::{ApprovalPolicy, printable};
 use pinfold_executor::{Error, Executor, Result};
 use pinfold_policy::{Grant, Profile};
 use pinfold_rules::Approval;
@@ -26,7 +26,7 @@ pub(crate) use self::instructions::{notice, unenforced_instructions};
 pub(crate) use self::standing::Standing;
 use crate::link::Link;
 use crate::workspace::Workspace;
-use crate::{Choice, Decision, Event, ItemId, Question, Subject};
+use crate::{Choice, Decision, Event, ItemId, Job, Question, Subject};
 
 const NOBODY_TO_ASK: &str = "approvals are off, so nobody can be asked";
 const CARRY_ON: &str = "Do not work around this: do what you can, and tell the user what is needed";
@@ -52,6 +52,15 @@ struct State {
     /// The hosts that are allowed until the next command starts.
     passing: Vec<Grant>,
     edits_are_allowed: bool,
+    era: Era,
+}
+
+/// Tells the time under one chosen profile, or in one review, from any other. A command keeps the
+/// walls of the era in which it started.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Era {
+    changes_of_profile: u64,
+    is_review: bool,
 }
 
 impl Approvals {
@@ -63,6 +72,7 @@ impl Approvals {
             declined: Vec::new(),
             passing: Vec::new(),
             edits_are_allowed: false,
+            era: Era::default(),
         };
         let (one_at_a_time, watcher) = Default::default();
         Arc::new(Self { workspace, link, standing, state: state.into(), one_at_a_time, watcher })
@@ -72,8 +82,10 @@ impl Approvals {
         self.state().policy = policy;
     }
 
-    pub fn begin_turn(&self, is_users_command: bool) {
-        self.state().is_users_turn = is_users_command;
+    pub fn begin_turn(&self, job: &Job) {
+        let mut state = self.state();
+        state.is_users_turn = matches!(job, Job::Command(_));
+        state.era.is_review = matches!(job, Job::Review(_));
     }
 
     /// Starts afresh from `profile` and the project's remembered grants.
@@ -82,8 +94,18 @@ impl Approvals {
         let recall = move |executor: &dyn Executor, _: &Profile| {
             Ok(standing::recall(memory.as_ref(), executor, profile))
         };
-        let (profile, notices) = self.workspace.query(recall).await?;
+        let (profile, mut notices) = self.workspace.query(recall).await?;
         self.workspace.set_profile(&self.link, profile.into()).await?;
+        {
+            let mut state = self.state();
+            state.era.changes_of_profile += 1;
+            state.passing.clear();
+        }
+        let running = self.workspace.query(|executor, _| executor.sessions()).await;
+        notices.extend(running.unwrap_or_default().iter().map(|command| {
+            let line = printable(&command.line);
+            format!("`{line:.200}` still runs with the access that it started with.")
+        }));
         for notice in notices {
             self.link.emit(Event::Notice(notice)).await;
         }

@@ -31,6 +31,7 @@ impl Tools {
                 Ok(progress) => progress,
                 Err(error) => {
                     item.fail(&error, &self.link).await;
+                    self.take_back(&case.permit).await;
                     return Err(error);
                 }
             };
@@ -50,12 +51,19 @@ impl Tools {
                     Arc::clone(&self.link),
                 );
                 self.sessions.lock().await.insert(session, Session::new(case));
-            } else if case.permit != Permit::default() {
-                // The proxy follows the newest call, and other commands share it.
-                self.workspace.query(|executor, profile| executor.set_network(profile)).await?;
+            } else {
+                self.take_back(&case.permit).await;
             }
             answer.add_lines(&notes);
             return Ok(answer);
+        }
+    }
+
+    /// Call it when a command has ended: the proxy follows the newest call, and others share it.
+    pub(super) async fn take_back(&self, permit: &Permit) {
+        if *permit != Permit::default() {
+            // A port that is taken must not cost the command's result. The hosts change anyway.
+            _ = self.workspace.query(|executor, profile| executor.set_network(profile)).await;
         }
     }
 

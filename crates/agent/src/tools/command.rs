@@ -9,13 +9,13 @@ use serde::Deserialize;
 use super::command_item::{CommandItem, TIMED_OUT};
 use super::{Answer, Tools, wish};
 use crate::approval::Wish;
+use crate::history::BYTES_PER_TOKEN;
 
 const DEFAULT_WAIT_MS: f64 = 10_000.0;
 const DEFAULT_WAIT_AFTER_INPUT_MS: f64 = 250.0;
 const MAX_WAIT_MS: f64 = 3_600_000.0;
 const DEFAULT_OUTPUT_TOKENS: f64 = 10_000.0;
 const MAX_OUTPUT_TOKENS: f64 = 50_000.0;
-const BYTES_PER_TOKEN: f64 = 4.0;
 
 /// Numbers are read as floats, because some models write `1000.0`.
 #[derive(Deserialize)]
@@ -105,6 +105,7 @@ impl Tools {
             return Ok(answer);
         }
         self.background.forget(id);
+        self.take_back(&session.case.permit).await;
         let ended = sessions.remove(&id).filter(|session| !session.has_had_input);
         drop(sessions);
         // A long build meets its denial after the call that started it.
@@ -147,7 +148,7 @@ fn wait(milliseconds: f64, tokens: Option<f64>) -> Wait {
 
 pub(super) fn output_bytes(tokens: Option<f64>) -> usize {
     let tokens = tokens.filter(|tokens| *tokens >= 1.0).unwrap_or(DEFAULT_OUTPUT_TOKENS);
-    (tokens.min(MAX_OUTPUT_TOKENS) * BYTES_PER_TOKEN) as usize
+    (tokens.min(MAX_OUTPUT_TOKENS) * BYTES_PER_TOKEN as f64) as usize
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use pinfold_config::ApprovalPolicy;
+use pinfold_config::{ApprovalPolicy, McpApproval};
 use pinfold_executor::{Error, Result};
 use pinfold_mcp::{Host, Servers, Status, Tool};
 use pinfold_model::ToolCall;
@@ -156,8 +156,13 @@ impl Tools {
         call: &Call,
     ) -> std::result::Result<pinfold_mcp::Output, String> {
         let Call { tool, arguments } = call;
-        if tool.needs_approval && !self.mcp.allowed().contains(&tool.name) {
-            if self.approval_policy == ApprovalPolicy::Never {
+        let asks_nobody = self.approval_policy == ApprovalPolicy::Never;
+        // Any command could then do what the tool does.
+        let is_waived = tool.approval == McpApproval::Auto
+            && asks_nobody
+            && self.workspace.place().has_full_access();
+        if tool.needs_approval && !is_waived && !self.mcp.allowed().contains(&tool.name) {
+            if asks_nobody {
                 return Err(nobody_to_ask(tool));
             }
             match self.link.ask(question(item, call)).await {
@@ -174,7 +179,7 @@ impl Tools {
 
 fn question(item: ItemId, Call { tool, arguments }: &Call) -> Question {
     let Tool { server, own_name: name, .. } = &**tool;
-    let reason = match tool.read_only {
+    let reason = match tool.approval == McpApproval::Always {
         true => "The config asks before each call of this tool.",
         false => "Its server does not mark this tool as read-only.",
     };

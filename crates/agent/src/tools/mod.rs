@@ -1,4 +1,4 @@
-//! The five tools. Each call gets a result, whatever happens to it.
+//! The model's tools. Each call gets a result, whatever happens to it.
 
 mod attempts;
 mod background;

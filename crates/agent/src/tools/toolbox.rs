@@ -63,7 +63,7 @@ impl Toolbox {
 
 impl pinfold_mcp::Toolbox for Toolbox {
     fn instructions(&self) -> String {
-        prompt::this_machine(&self.0.workspace.place(), &self.0.approvals)
+        prompt::this_machine(&self.0.workspace, &self.0.approvals)
     }
 
     fn tools(&self) -> Vec<Tool> {

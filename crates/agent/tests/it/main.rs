@@ -29,6 +29,7 @@ struct Recorder {
     changed: Condvar,
     /// With no backend, it proves nothing safe.
     unenforced: bool,
+    full_access: bool,
 }
 
 impl Recorder {
@@ -68,7 +69,7 @@ impl Executor for Recorder {
             workspace: PathUri::from_spelling(Convention::Windows, r"C:\project").unwrap(),
             in_git_repository: true,
             shell: "pwsh".into(),
-            backend: (!self.unenforced).then(|| "recorder".into()),
+            backend: (!self.unenforced && !self.full_access).then(|| "recorder".into()),
             unenforced: self.unenforced,
             writable_roots: Vec::new(),
             network: Default::default(),

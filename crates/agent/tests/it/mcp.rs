@@ -1,7 +1,7 @@
 //! A server that the front end adds. A scripted endpoint stands in for it.
 
 use pinfold_agent::{Decision, McpState, Question, Subject};
-use pinfold_config::{ApprovalPolicy, McpEndpoint, McpServer, McpTransport};
+use pinfold_config::{ApprovalPolicy, McpApproval, McpEndpoint, McpServer, McpTransport};
 use serde_json::{Value, json};
 
 use super::*;
@@ -28,12 +28,23 @@ fn sent() -> Step {
 
 /// A turn in which the model calls `send` so many times.
 async fn start(server: &Model, calls: usize) -> Fixture {
+    let usual = (ApprovalPolicy::OnRequest, McpApproval::Auto);
+    start_on(Recorder::default(), usual, server, calls).await
+}
+
+async fn start_on(
+    machine: Recorder,
+    (policy, mode): (ApprovalPolicy, McpApproval),
+    server: &Model,
+    calls: usize,
+) -> Fixture {
     let steps = (0..calls).map(|_| Step::call("mcp__mail__send", r#"{"to":"a"}"#));
     let endpoint = McpEndpoint::new(format!("{}/responses", server.url()));
     let mut server = McpServer::from(McpTransport::Http(endpoint));
     server.options.required = true;
-    Fixture::start_as(Recorder::default(), steps, |setup| {
-        setup.choices.settings.approval_policy = ApprovalPolicy::OnRequest;
+    server.options.approval = mode;
+    Fixture::start_as(machine, steps, |setup| {
+        setup.choices.settings.approval_policy = policy;
         setup.mcp_servers.push(("mail".to_owned(), server));
     })
     .await
@@ -118,5 +129,23 @@ async fn an_endpoint_that_is_no_use_says_what_to_check() {
             panic!("{wanted}")
         };
         assert!(why.contains("`mail`") && why.contains(wanted), "{why}");
+    }
+}
+
+#[tokio::test]
+async fn with_full_access_and_no_approvals_a_tool_runs_unless_the_config_says_to_ask() {
+    for (full_access, unenforced, mode, runs) in [
+        (true, false, McpApproval::Auto, true),
+        (true, false, McpApproval::UnlessReadOnly, false),
+        (true, false, McpApproval::Always, false),
+        (false, false, McpApproval::Auto, false),
+        (false, true, McpApproval::Auto, false),
+    ] {
+        let steps = greeting("a").into_iter().chain(listing()).chain([sent()]);
+        let server = Model::start(steps).unchecked();
+        let machine = Recorder { full_access, unenforced, ..Recorder::default() };
+        let mut fixture = start_on(machine, (ApprovalPolicy::Never, mode), &server, 1).await;
+        assert_eq!(fixture.outcome().await, done());
+        assert_eq!(fixture.model.results() == ["sent"], runs, "{mode:?}");
     }
 }

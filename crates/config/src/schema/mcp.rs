@@ -158,8 +158,8 @@ static TOOL: Table<McpToolOptions> = Table {
 };
 
 fn approval(text: &str) -> Result<McpApproval, String> {
-    use McpApproval::{Always, Never, UnlessReadOnly};
-    let (auto, writes) = (("auto", UnlessReadOnly), ("writes", UnlessReadOnly));
+    use McpApproval::{Always, Auto, Never, UnlessReadOnly};
+    let (auto, writes) = (("auto", Auto), ("writes", UnlessReadOnly));
     values::choice(text, &[auto, writes, ("prompt", Always), ("approve", Never)])
 }
 

@@ -4,7 +4,7 @@ mod name;
 mod output;
 mod schema;
 
-use pinfold_config::McpOptions;
+use pinfold_config::{McpApproval, McpOptions};
 use serde_json::{Map, Value};
 
 pub use self::output::Output;
@@ -26,6 +26,8 @@ pub struct Tool {
     /// By the server's own word.
     pub read_only: bool,
     pub needs_approval: bool,
+    /// The mode from which that follows.
+    pub approval: McpApproval,
     pub output_token_limit: Option<u32>,
 }
 
@@ -53,6 +55,7 @@ impl Tool {
             server: server.to_owned(),
             read_only,
             needs_approval: options.needs_approval(&own_name, read_only),
+            approval: options.approval_of(&own_name),
             output_token_limit: options.tools.get(&own_name).and_then(|it| it.output_token_limit),
             own_name,
             own_schema,

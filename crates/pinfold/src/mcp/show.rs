@@ -87,7 +87,8 @@ fn shape(name: &str, McpServer { transport, options }: &McpServer) -> Value {
 fn mode(approval: McpApproval) -> &'static str {
     match approval {
         McpApproval::Always => "prompt",
-        McpApproval::UnlessReadOnly => "auto",
+        McpApproval::Auto => "auto",
+        McpApproval::UnlessReadOnly => "writes",
         McpApproval::Never => "approve",
     }
 }

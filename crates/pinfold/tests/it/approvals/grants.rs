@@ -1,7 +1,7 @@
 use std::os::unix::fs::symlink;
 
 use pinfold_agent::Decision::{Always, Deny, ForThread, Once, Unsandboxed};
-use pinfold_agent::{Event, Outcome, Request, Subject};
+use pinfold_agent::{Event, Job, Outcome, Request, Review, Subject};
 use pinfold_testkit::model::Step;
 use pinfold_testkit::{CANARY, Finish};
 use serde_json::json;
@@ -172,4 +172,39 @@ async fn an_interrupt_is_no_and_is_not_remembered() {
     }
     assert!(!scene.has("notes/x"));
     user.turn([run("touch ../notes/x")], &[Unsandboxed]).await.told(&[OK]);
+}
+
+#[tokio::test]
+async fn neither_a_review_nor_a_narrower_profile_writes_through_an_earlier_shell() {
+    let scene = Scene::new(false);
+    let mut user = scene.start(&[]).await;
+    let shell = asking("sh", json!({ "tty": true, "yield_time_ms": 0 }));
+    user.turn([shell, run("touch changed")], &[]).await.told(&["running", OK]);
+    let write = || typing(1, "touch typed; exit\n");
+
+    scene.model.restart([write()]);
+    user.thread.send(Request::Start(Job::Review(Review::default()))).unwrap();
+    while !matches!(user.next().await, Event::TurnEnded { .. }) {}
+    assert!(scene.model.results().pop().unwrap().contains("nothing was sent"));
+    let glance = json!({ "session_id": 1, "chars": "true\n", "yield_time_ms": 0 });
+    user.turn([Step::call("write_stdin", glance)], &[]).await.told(&["running"]);
+
+    user.thread.send(Request::Change(scene.choices(&["-s", "read-only"]).into())).unwrap();
+    while !matches!(user.next().await, Event::Notice(it) if it.contains("`sh` still runs")) {}
+    let turn = user.turn([write()], &[Deny]).await;
+    assert!(turn.questions[0].warning.as_ref().unwrap().contains("another profile"));
+    assert!(!scene.has("project/typed"));
+}
+
+#[tokio::test]
+async fn the_model_is_told_what_git_can_do() {
+    let scene = Scene::new(false);
+    for (flags, wanted) in [
+        (&[][..], "plain git commands, such as `git add a.txt && git commit -m 'Fix it'`"),
+        (&["--allow-git"], "Git can change the repository"),
+    ] {
+        let steps = [run("echo more >> a.txt"), run("git add a.txt && git commit -m 'Fix it'")];
+        scene.start(flags).await.turn(steps, &[]).await.told(&[OK, OK]);
+        assert!(scene.model.requests()[0].body.contains(wanted));
+    }
 }

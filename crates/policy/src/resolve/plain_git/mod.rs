@@ -65,6 +65,14 @@ impl fmt::Display for Withheld {
 
 type Checked<T = ()> = Result<T, Withheld>;
 
+impl Profile {
+    /// Whether a line of plain git calls can get the git grant, which other lines lack.
+    pub fn favours_plain_git(&self, platform: Platform) -> bool {
+        // Windows cannot keep a name from being created.
+        self.base == Some(BuiltIn::Workspace) && platform != Platform::Windows && !self.grants.git
+    }
+}
+
 impl Resolver {
     /// The policy for a line that writes to the repository, run in `folder`. `usual` is what
     /// `profile` has just resolved to. `None` means that the grant does not come into it.
@@ -79,11 +87,8 @@ impl Resolver {
             let decision = usual.decide(it);
             decision.access == Access::Read && !decision.origin.is_user()
         };
-        // Windows cannot keep a name from being created.
-        let applies = profile.base == Some(BuiltIn::Workspace)
-            && self.site.platform != Platform::Windows
+        let applies = profile.favours_plain_git(self.site.platform)
             && usual.access(usual.workspace()) == Access::Write
-            && !profile.grants.git
             && usual.git_folders.iter().any(is_closed);
         applies.then(|| {
             let calls = calls?;
