@@ -34,6 +34,7 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
 
     let (sender, messages) = mpsc::channel();
     let mailbox = Mailbox(sender.clone());
+    let (bursts, inputs) = mpsc::channel();
     let Start { launch, settings, thread, prompt } = start;
     let (theme, screen) =
         (Theme::choose(settings.tui.theme, &around), Screen::new(around.rewraps()));
@@ -66,6 +67,7 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
         clipboard: Default::default(),
         runtime: handle.clone(),
         mailbox: mailbox.clone(),
+        inputs,
         next_frame: Some(Instant::now()),
         exit: None,
     };
@@ -73,7 +75,7 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
     app.watch_signals()?;
     modes::leave_on_panic(move || mailbox.post(|app| app.exit = Some(Exit::Panic)));
     modes::enter().inspect_err(|_| modes::leave())?;
-    input::watch(move |burst| sender.send(Message::Input(burst)).is_ok());
+    input::watch(move |burst| bursts.send(burst).is_ok() && sender.send(Message::Input).is_ok());
     app.backlog.extend(app.heading());
     if app.awaits_background() {
         app.write(input::BACKGROUND_QUERY);

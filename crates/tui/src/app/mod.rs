@@ -48,7 +48,8 @@ const GATHER: Duration = Duration::from_millis(8);
 const ROWS_PER_FRAME: usize = 100;
 
 enum Message {
-    Input(io::Result<Burst>),
+    /// Only wakes the loop. Input has a channel of its own, so that it never queues behind a reply.
+    Input,
     Written(Written),
     /// From the agent, or from other work in the background.
     Apply(Box<dyn FnOnce(&mut App) + Send>),
@@ -109,6 +110,7 @@ struct App {
 
     runtime: Handle,
     mailbox: Mailbox,
+    inputs: Receiver<io::Result<Burst>>,
     next_frame: Option<Instant>,
     exit: Option<Exit>,
 }
@@ -126,7 +128,7 @@ impl App {
                 None => messages.recv().ok(),
             };
             let start = Instant::now();
-            for message in first.into_iter().chain(messages.try_iter()) {
+            for message in first.into_iter().chain([Message::Input]).chain(messages.try_iter()) {
                 self.take(message);
                 if self.exit.is_some() || start.elapsed() > GATHER / 2 {
                     break;
@@ -140,15 +142,7 @@ impl App {
 
     fn take(&mut self, message: Message) {
         match message {
-            Message::Input(Ok(burst)) => {
-                self.read(&burst);
-                self.draw_within(Duration::ZERO);
-                if self.exit.is_some() {
-                    // Keeps the reader from taking what is typed for the shell.
-                    std::mem::forget(burst);
-                }
-            }
-            Message::Input(Err(cause)) => self.fail(format!("cannot read the terminal: {cause}")),
+            Message::Input => return self.take_input(),
             Message::Written(Written { finished, preview }) => {
                 self.backlog.extend(finished);
                 self.preview = preview;
@@ -156,6 +150,21 @@ impl App {
             Message::Apply(change) => change(self),
         }
         self.draw_within(GATHER);
+    }
+
+    fn take_input(&mut self) {
+        match self.inputs.try_recv() {
+            Ok(Ok(burst)) => {
+                self.read(&burst);
+                self.draw_within(Duration::ZERO);
+                if self.exit.is_some() {
+                    // Keeps the reader from taking what is typed for the shell.
+                    std::mem::forget(burst);
+                }
+            }
+            Ok(Err(cause)) => self.fail(format!("cannot read the terminal: {cause}")),
+            Err(_) => {}
+        }
     }
 
     fn draw_within(&mut self, wait: Duration) {
