@@ -20,12 +20,14 @@ pub(super) enum Cause {
     Unreachable,
 }
 
-const CAUSES: [(&str, Cause); 13] = [
+const CAUSES: [(&str, Cause); 14] = [
     ("read-only file system", Cause::ReadOnly),
     ("permission denied", Cause::Forbidden),
     ("operation not permitted", Cause::Forbidden),
     ("access is denied", Cause::Forbidden),
     ("access to the path", Cause::Forbidden),
+    // git, of the cover on a hidden file.
+    ("can only add regular files", Cause::Forbidden),
     ("device or resource busy", Cause::Busy),
     ("resource busy or locked", Cause::Busy),
     ("no such file", Cause::Missing),

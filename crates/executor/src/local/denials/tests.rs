@@ -20,6 +20,11 @@ fn the_path_is_found_as_each_tool_prints_it() {
         ("sh: 1: cannot create sub/x: Permission denied", "sub/x", Write),
         ("zsh:1: read-only file system: ../x", "../x", Unknown),
         (
+            "error: .env: can only add regular files, symbolic links or git-directories",
+            ".env",
+            Unknown,
+        ),
+        (
             "fatal: Unable to create '/w/.git/index.lock': Permission denied",
             "/w/.git/index.lock",
             Write,

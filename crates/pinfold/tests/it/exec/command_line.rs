@@ -50,7 +50,7 @@ fn bad_input_is_a_usage_error_and_asks_no_model() {
         (&["-C", "nowhere", "go"], b"", "nowhere"),
         (&["-c", "modle=x", "go"], b"", "modle"),
         (&["-o", "nowhere/last", "go"], b"", "nowhere/last"),
-        (&["-c", "model_providers.scripted.wire_api=chat", "go"], b"", "wire_api"),
+        (&["-c", "model_providers.scripted.wire_api=chatt", "go"], b"", "wire_api"),
         (&["-C", "../notes", "go"], b"", "--skip-git-repo-check"),
     ] {
         assert_stopped(&with_input(&scene, words, input), 2, &[wanted]);
