@@ -11,6 +11,8 @@ const UPDATE: &str = "*** Update File:";
 const MOVE: &str = "*** Move to:";
 const END_OF_FILE: &str = "*** End of File";
 const MAX_SECTIONS: usize = 10_000;
+/// Planning looks at each folder of a path, so a longer one would only fail slowly.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// A piece of the patch, and the number of the line that it is on.
 #[derive(Clone, Copy)]
@@ -177,6 +179,9 @@ fn section<'a>(
 fn checked_path(path: Line) -> Result<Line, Error> {
     if path.text.is_empty() || path.text.ends_with('/') || path.text.contains(char::is_control) {
         return Err(path.unexpected("the path of a file after the colon"));
+    }
+    if path.text.len() > MAX_PATH_BYTES {
+        return Err(path.unexpected(&format!("a path of at most {MAX_PATH_BYTES} bytes")));
     }
     Ok(path)
 }

@@ -35,6 +35,9 @@ impl Convention {
 
 /// The error for any text or path that this crate refuses.
 fn invalid(path: &[u8], problem: &str) -> io::Error {
-    let path = String::from_utf8_lossy(path).replace(char::is_control, "\u{fffd}");
-    io::Error::new(io::ErrorKind::InvalidInput, format!("`{path}` {problem}"))
+    const MAX_QUOTED_BYTES: usize = 512;
+    let (shown, rest) = path.split_at(path.len().min(MAX_QUOTED_BYTES));
+    let shown = String::from_utf8_lossy(shown).replace(char::is_control, "\u{fffd}");
+    let cut = if rest.is_empty() { "" } else { "…" };
+    io::Error::new(io::ErrorKind::InvalidInput, format!("`{shown}{cut}` {problem}"))
 }

@@ -5,6 +5,10 @@ use std::{fmt, io};
 use crate::path::{MARK, Root};
 use crate::{Convention, PathUri, invalid};
 
+/// Above the longest path of any system, which is Windows' 32,767 characters. Callers walk a path's
+/// ancestors, which takes time in the square of its length.
+const MAX_PATH_BYTES: usize = 128 << 10;
+
 impl PathUri {
     /// Reads an absolute path in the given convention, on any host.
     ///
@@ -62,7 +66,11 @@ pub(crate) fn resolve(
         Convention::Posix => posix(base, spelling),
         Convention::Windows => windows(base, spelling),
     };
-    path.map_err(|problem| invalid(spelling, problem))
+    path.and_then(|path| match path.bytes.len() {
+        ..=MAX_PATH_BYTES => Ok(path),
+        _ => Err("is a path of over 128 KiB, which no system takes"),
+    })
+    .map_err(|problem| invalid(spelling, problem))
 }
 
 type Parsed = Result<PathUri, &'static str>;

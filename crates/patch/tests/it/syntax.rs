@@ -76,6 +76,9 @@ fn what_is_too_large_is_refused() {
     let folder = Folder::with(&[("f", "")]);
     assert_has(&folder.refuse(&"+".repeat(pinfold_patch::MAX_PATCH_BYTES)), "over 16 MiB");
     assert_has(&folder.refuse(&"*** Delete File: f\n".repeat(10_001)), "over 10000 sections");
+    let deep = "a/".repeat(500_000);
+    assert_has(&folder.refuse(&format!("*** Add File: {deep}x\n+x")), "at most 4096 bytes");
+    assert_has(&folder.refuse(&format!("*** Update File: f\n*** Move to: {deep}x")), "4096 bytes");
     fs::File::create(folder.path("f")).unwrap().set_len((256 << 20) + 1).unwrap();
     assert_has(&folder.apply("*** Update File: f\n+a").unwrap_err().to_string(), "over 256 MiB");
     folder.apply("*** Update File: f\n*** Move to: g\n*** Delete File: g").unwrap();

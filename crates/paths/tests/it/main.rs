@@ -152,3 +152,19 @@ fn a_path_that_is_not_unicode_keeps_its_place_in_the_tree() {
     assert_ne!(posix(&path.to_string()), path);
     assert!(windows(r"C:\").contains(&uri("opaque-windows:C%3A%5C%ED%A0%80")));
 }
+
+#[test]
+fn a_path_that_no_system_takes_is_refused_briefly() {
+    let longest = posix(&"/a".repeat(64 << 10));
+    assert_eq!(uri(&longest.to_uri()), longest);
+    let names = "a/".repeat(640 << 10);
+    for refused in [
+        longest.join("b"),
+        posix("/").join(&names),
+        windows("C:/").join(&names),
+        format!("file:///{names}").parse(),
+    ] {
+        let message = refused.unwrap_err().to_string();
+        assert!(message.contains("over 128 KiB") && message.len() < 1000, "{message}");
+    }
+}

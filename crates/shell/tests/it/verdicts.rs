@@ -112,6 +112,7 @@ fn nothing_hidden_is_reached() {
     );
     machine.doubts("ordinary files", &["cat /proc/self/environ", "cat </dev/tcp/a/1", "rg x /"]);
     machine.doubts("more than one folder", &["cat ../.s*/id", "cat **"]);
+    machine.doubts("over 256 folders deep", &[&format!("cat {}", "a/".repeat(2560))]);
     assert!(machine.judge_in("docs/keys", "echo").is_err());
     Machine::posix().link("a", "b").link("b", "a").doubts("loop", &["cat a"]);
     Machine::posix().without(".env").proves(&["rg x", "git diff", "git show HEAD:a.txt", "cat *"]);

@@ -9,6 +9,8 @@ use super::{Disk, Entry, join, unexamined};
 use crate::analysis::Doubt;
 
 const MAX_LINKS: usize = 40;
+/// A look may ask the oracle, which copies each of the path's ancestors.
+const MAX_DEPTH: usize = 256;
 const MAX_LOOKS: usize = 200_000;
 
 /// One of these looks at a bounded number of files in all.
@@ -43,6 +45,9 @@ impl<'a> RealPaths<'a> {
         let (mut existing, mut links) = (real.clone(), 0);
         while let Some(name) = pending.pop() {
             let next = join(&real, &name)?;
+            if next.segments().count() > MAX_DEPTH {
+                return Err(Doubt(format!("it names a path over {MAX_DEPTH} folders deep")));
+            }
             // What lies there depends on who looks, and bash takes `/dev/tcp` for the network.
             if next.convention() == Convention::Posix
                 && matches!(next.segments().next(), Some(b"dev" | b"proc"))
