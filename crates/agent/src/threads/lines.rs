@@ -13,12 +13,13 @@ pub(super) struct Backwards<'a, F> {
     buffer: Vec<u8>,
     /// How much of `buffer` has not been returned. `None` once the first line has been.
     unread: Option<usize>,
+    max_line_mib: usize,
 }
 
 impl<'a, F: Read + Seek> Backwards<'a, F> {
     pub fn new(file: &'a mut F) -> io::Result<Self> {
         let start = file.seek(SeekFrom::End(0))?;
-        Ok(Self { file, start, buffer: Vec::new(), unread: Some(0) })
+        Ok(Self { file, start, buffer: Vec::new(), unread: Some(0), max_line_mib: MAX_LINE_MIB })
     }
 
     /// A line without its end, and its offset. The first to come is whatever follows the file's
@@ -39,10 +40,14 @@ impl<'a, F: Read + Seek> Backwards<'a, F> {
 
     /// Doubles what is held of a long line, so that it takes linear time.
     fn read_more(&mut self, kept: usize) -> io::Result<()> {
-        if kept > MAX_LINE_MIB << 20 {
-            return Err(io::Error::other(format!("it has a line of over {MAX_LINE_MIB} MiB")));
+        if kept >= self.max_line_mib << 20 {
+            return Err(io::Error::other(format!(
+                "it has a line of over {} MiB",
+                self.max_line_mib
+            )));
         }
-        let more = self.start.min(kept.max(FIRST_READ_BYTES) as u64) as usize;
+        let wanted = kept.max(FIRST_READ_BYTES).min((self.max_line_mib << 20) - kept);
+        let more = self.start.min(wanted as u64) as usize;
         self.start -= more as u64;
         self.buffer.resize(self.buffer.len().max(more + kept), 0);
         self.buffer.copy_within(..kept, more);
@@ -50,5 +55,19 @@ impl<'a, F: Read + Seek> Backwards<'a, F> {
         self.file.read_exact(&mut self.buffer[..more])?;
         self.unread = Some(more + kept);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_more_than_the_limit_is_held_of_a_longer_line() {
+        let mut file = io::Cursor::new([vec![b'x'; 10 << 20], b"\n".to_vec()].concat());
+        let mut lines = Backwards { max_line_mib: 1, ..Backwards::new(&mut file).unwrap() };
+        assert_eq!(lines.next().unwrap().unwrap().1, b"");
+        assert_eq!(lines.next().unwrap_err().to_string(), "it has a line of over 1 MiB");
+        assert_eq!(lines.buffer.len(), 1 << 20);
     }
 }
