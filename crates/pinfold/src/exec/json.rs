@@ -69,7 +69,10 @@ fn turn_ended(outcome: &Outcome, usage: &Usage) -> io::Result<()> {
         // The SDK would throw this event as a plain error, in place of its own `AbortError`.
         Outcome::Interrupted if std::env::var_os(SET_BY_THE_SDK).is_some() => Ok(()),
         Outcome::Interrupted => failed(INTERRUPTED),
-        Outcome::Failed(message) => failed(message),
+        Outcome::Failed(message) => {
+            line("error", json!({ "message": message }))?;
+            failed(message)
+        }
         Outcome::Completed { .. } => {
             let usage = json!({
                 "input_tokens": usage.input,

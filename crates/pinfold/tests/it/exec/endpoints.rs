@@ -65,7 +65,9 @@ fn a_rejected_key_fails_the_turn_and_is_not_shown() {
     let scene = Scene::new([Step::raw(401, "application/json", body)]);
     let run = scene.json().finish();
     assert_stopped(&run, 1, &["wrong key", KEY_VARIABLE]);
-    let last = events(&run).pop().unwrap();
+    let events = events(&run);
+    let [.., error, last] = &events[..] else { panic!("{run:?}") };
+    assert_eq!(*error, json!({ "type": "error", "message": last["error"]["message"] }));
     assert_eq!(last["type"], "turn.failed");
     assert_mentions(last["error"]["message"].as_str().unwrap(), &["wrong key"]);
     assert!(!run.out.contains(CANARY) && !run.err.contains(CANARY));
