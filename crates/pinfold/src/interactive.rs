@@ -74,7 +74,9 @@ fn prepare(mut args: Args) -> Result<Start, Box<dyn Error>> {
     };
     let mut prompt = Input::from(words.next().unwrap_or_default());
     if words.next().is_some() {
-        return Err("there is more than one prompt. Put its words in quotes".into());
+        return Err("there is more than one prompt, or a misspelt command. Put a prompt's words \
+                    in quotes; `pinfold --help` lists the commands"
+            .into());
     }
     image.iter().try_for_each(|path| prompt.attach(path))?;
     Ok(Start { launch, settings, thread, prompt })

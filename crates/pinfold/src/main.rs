@@ -45,33 +45,34 @@ struct Cli {
     interactive: interactive::Args,
 }
 
+// `--help` keeps this order: daily work, threads, housekeeping, and then servers.
 #[derive(Subcommand)]
 enum Command {
-    Acp(Box<servers::Acp>),
+    Exec(Box<exec::Args>),
+    Review(Box<exec::review::Args>),
     App(Box<app::Args>),
-    AppServer(Box<servers::AppServer>),
-    Completion(reference::Completion),
+    /// Run any command inside the sandbox
+    Sandbox(Box<sandbox::Args>),
+    Doctor(Box<doctor::Args>),
+    Threads(threads::Args),
     /// Show what the last turn changed in this folder, as a unified diff
     Diff(Box<executor::Target>),
-    Doctor(Box<doctor::Args>),
-    Exec(Box<exec::Args>),
-    ExecServer(exec_server::Args),
-    Import(import::Args),
+    /// Reverse the last turn's changes to this folder; again for the turn before
+    Undo(Box<executor::Target>),
     /// Bring back the changes that the last undo reversed
     Redo(Box<executor::Target>),
     Login(login::LoginArgs),
     Logout(login::LogoutArgs),
-    ManPages(reference::ManPages),
-    Mcp(Box<mcp::Args>),
-    McpServer(Box<mcp::server::Args>),
-    Review(Box<exec::review::Args>),
-    Rules(rules::Args),
-    /// Run any command inside the sandbox
-    Sandbox(Box<sandbox::Args>),
-    Threads(threads::Args),
     Trust(trust::Args),
-    /// Reverse the last turn's changes to this folder; again for the turn before
-    Undo(Box<executor::Target>),
+    Rules(rules::Args),
+    Mcp(Box<mcp::Args>),
+    Import(import::Args),
+    Completion(reference::Completion),
+    ManPages(reference::ManPages),
+    Acp(Box<servers::Acp>),
+    AppServer(Box<servers::AppServer>),
+    McpServer(Box<mcp::server::Args>),
+    ExecServer(exec_server::Args),
 }
 
 fn main() -> ExitCode {

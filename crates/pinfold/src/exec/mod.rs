@@ -104,7 +104,7 @@ pub fn run(args: Args) -> ExitCode {
     })
 }
 
-/// Takes a leading `resume` or `fork`, and its id, from the words..
+/// Takes a leading `resume` or `fork`, and its id, from the words.
 fn take_origin(
     words: &mut Vec<String>,
     last: bool,

@@ -24,6 +24,7 @@ enum Action {
     List(View),
     /// Show one server's settings
     Get {
+        /// The server's name
         name: String,
         #[command(flatten)]
         view: View,
@@ -32,7 +33,10 @@ enum Action {
     #[command(override_usage = "pinfold mcp add [OPTIONS] <NAME> (--url <URL> | -- <COMMAND>...)")]
     Add(Addition),
     /// Remove a server from your config.toml
-    Remove { name: String },
+    Remove {
+        /// The server's name
+        name: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -50,6 +54,7 @@ struct View {
 
 #[derive(clap::Args)]
 struct Addition {
+    /// What to call the server; its tools' names begin with it
     name: String,
     /// The program of a stdio server, and its arguments
     #[arg(trailing_var_arg = true, required_unless_present = "url", conflicts_with = "url")]
