@@ -33,7 +33,7 @@ pub(crate) struct Snapshots {
 
 impl Snapshots {
     fn replace(&self, stage: Stage) -> Stage {
-        let mut current = self.stage.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut current = pinfold_process::lock(&self.stage);
         std::mem::replace(&mut current, stage)
     }
 

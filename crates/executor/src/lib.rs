@@ -15,14 +15,11 @@ mod remote;
 mod turns;
 mod wire;
 
+use pinfold_process::lock;
+
 pub use guides::{Guide, Guides};
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use interface::*;
 pub use local::LocalExecutor;
 pub use remote::{Opened, Opening, RemoteExecutor, serve_executor, transport_command};
 pub use turns::Turns;
-
-/// Locks a mutex whose holders leave its data whole even if they panic.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

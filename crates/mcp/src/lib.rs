@@ -8,6 +8,8 @@ mod serve;
 mod servers;
 mod tool;
 
+use pinfold_process::lock;
+
 pub use client::{CONFINED_ARGUMENT, Confinement, Host, TETHER_ARGUMENT, public_url};
 pub use serve::{Toolbox, serve};
 pub use servers::{Servers, State, Status};
@@ -15,8 +17,3 @@ pub use tool::{Output, Tool};
 
 /// The revisions that begin with `initialize`, the newest first.
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-
-/// Locks a mutex whose holders leave its data whole even if they panic.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -34,6 +34,6 @@ pub use system::{any_alive, end_all, seclude};
 pub use tether::run_tethered;
 
 /// Locks a mutex whose holders leave its data whole even if they panic.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -114,7 +114,7 @@ impl Proxy {
         listener: TcpListener,
         answer: impl Fn(tokio::net::TcpStream) -> F + Send + 'static,
     ) -> io::Result<Listening> {
-        let mut worker = self.worker.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = pinfold_process::lock(&self.worker);
         let runtime = match &mut *worker {
             Some(worker) => &worker.runtime,
             none => &none.insert(Worker::start()?).runtime,

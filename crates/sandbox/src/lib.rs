@@ -22,6 +22,8 @@ mod refusal;
 mod standing;
 mod windows;
 
+use pinfold_process::lock;
+
 pub use backend::Backend;
 pub use canary::Canary;
 pub use capabilities::{Capability, Evidence, Support};
@@ -46,8 +48,3 @@ use windows::launch as native;
 #[cfg(windows)]
 pub use windows::launch::{set_up, uninstall};
 pub use windows::{Home, ProxySetting, WindowsHost, WindowsPlan};
-
-/// Locks a mutex whose holders leave its data whole even if they panic.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -12,7 +12,7 @@ mod network;
 mod prefixes;
 mod standing;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use pinfold_config::{ApprovalPolicy, printable};
 use pinfold_executor::{Error, Executor, Result};
@@ -113,7 +113,7 @@ impl Approvals {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        pinfold_process::lock(&self.state)
     }
 
     fn can_ask(&self) -> bool {

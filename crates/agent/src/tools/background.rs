@@ -1,7 +1,7 @@
 //! The commands that outlived the call that started them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -73,7 +73,7 @@ impl Background {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, Watched>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        pinfold_process::lock(&self.0)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The tools of MCP servers, and who may call them.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use pinfold_config::{ApprovalPolicy, McpApproval};
 use pinfold_executor::{Error, Result};
@@ -118,7 +118,7 @@ impl Mcp {
     }
 
     fn allowed(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.allowed.lock().unwrap_or_else(PoisonError::into_inner)
+        pinfold_process::lock(&self.allowed)
     }
 }
 

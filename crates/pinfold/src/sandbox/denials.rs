@@ -5,7 +5,7 @@ use std::error::Error;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use pinfold_policy::{Denial, Resolver};
 
@@ -42,7 +42,7 @@ impl Log {
     }
 
     pub fn record(&self, denial: Denial) {
-        let state = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *pinfold_process::lock(&self.0);
         let place = state.seen.len();
         if let Some((_, times)) = state.seen.get_mut(&denial) {
             *times += 1;
@@ -61,7 +61,7 @@ impl Log {
     }
 
     fn closing_lines(&self) -> Vec<String> {
-        let state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = pinfold_process::lock(&self.0);
         let mut lines = Vec::new();
         if state.file.is_none() {
             let mut seen: Vec<_> = state.seen.iter().collect();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use pinfold_policy::Host;
@@ -38,7 +38,7 @@ impl Authority {
     }
 
     pub fn server_for(&self, host: &Host) -> io::Result<Arc<ServerConfig>> {
-        let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = pinfold_process::lock(&self.servers);
         if let Some(config) = servers.get(host) {
             return Ok(Arc::clone(config));
         }

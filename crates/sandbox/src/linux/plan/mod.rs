@@ -100,10 +100,6 @@ impl LinuxPlan {
         self.backend
     }
 
-    pub fn is_supervised(&self) -> bool {
-        self.supervision.is_some()
-    }
-
     /// Whether the command has namespaces, and with them mounts, processes and devices of its own.
     pub(super) fn has_view(&self) -> bool {
         self.backend != Backend::Landlock
