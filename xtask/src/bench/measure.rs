@@ -46,10 +46,10 @@ pub fn time(command: Command) -> Result<(f64, String)> {
 ///
 /// That is the sum of each live process's peak resident size, leaving out those named in `except`.
 pub fn peak_memory(command: Command, except: &[&str]) -> Result<(f64, String)> {
-    let mut peak = 0;
+    let mut peak: u64 = 0;
     let (_, printed) = watch(command, |child| {
         loop {
-            peak = peak.max(resident_bytes(child.id(), "VmHWM:", except));
+            peak = peak.max(sizes(child.id(), "VmHWM:", except).sum());
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
@@ -83,9 +83,16 @@ pub fn process_tree(pid: &str) -> Vec<String> {
     [pid.to_owned()].into_iter().chain(children.split_whitespace().flat_map(process_tree)).collect()
 }
 
-/// Adds up one size from the status of each process in a tree, but for those named in `except`.
-pub fn resident_bytes(pid: u32, size: &str, except: &[&str]) -> u64 {
-    let kib = |pid: &String| {
+/// What a tree of one program's processes holds now. The program's own pages are shared between
+/// them, so those count once.
+pub fn held_bytes(pid: u32, except: &[&str]) -> u64 {
+    let mapped = sizes(pid, "RssFile:", except).max().unwrap_or(0);
+    mapped + sizes(pid, "RssAnon:", except).chain(sizes(pid, "RssShmem:", except)).sum::<u64>()
+}
+
+/// One size from the status of each process in a tree, but for those named in `except`.
+fn sizes(pid: u32, size: &str, except: &[&str]) -> impl Iterator<Item = u64> {
+    let kib = move |pid: String| {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
         let field = |name| {
             status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next())
@@ -95,5 +102,5 @@ pub fn resident_bytes(pid: u32, size: &str, except: &[&str]) -> u64 {
             .parse::<u64>()
             .ok()
     };
-    process_tree(&pid.to_string()).iter().filter_map(kib).sum::<u64>() * 1024
+    process_tree(&pid.to_string()).into_iter().filter_map(kib).map(|kib| kib * 1024)
 }

@@ -10,7 +10,7 @@ use pinfold_testkit::model::{Model, Step};
 
 use super::Bench;
 use super::contender::Contender;
-use super::measure::{Results, interleave, process_tree, resident_bytes};
+use super::measure::{Results, held_bytes, interleave, process_tree};
 
 const MODEL_NAME: &str = "scripted";
 /// The status line says this once the thread has started.
@@ -69,7 +69,7 @@ pub fn idle_time(bench: &Bench) -> Result<Results> {
 }
 
 pub fn idle_memory(bench: &Bench) -> Result<Results> {
-    at_rest(bench, |pid| resident_bytes(pid, "VmRSS:", &[]) as f64)
+    at_rest(bench, |pid| held_bytes(pid, &[]) as f64)
 }
 
 /// The slowest echo of each run.

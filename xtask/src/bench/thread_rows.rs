@@ -13,7 +13,7 @@ use serde_json::json;
 use super::Bench;
 use super::agent_rows::{completed, turns};
 use super::contender::Contender;
-use super::measure::{Results, interleave, peak_memory, resident_bytes, time};
+use super::measure::{Results, held_bytes, interleave, peak_memory, time};
 
 const LENGTHS: [Contender; 2] = [Contender::ShortTurn, Contender::Pinfold];
 const TIMED_CALLS: usize = 100;
@@ -130,13 +130,7 @@ pub fn server(bench: &Bench) -> Result<Results> {
         // A server waits for a client that does not read.
         let listen = || client.try_call("none", json!({})).is_object() && are_up();
         ensure!(eventually(listen), "not every thread's command started");
-        // The program's own pages are shared, so only the first process's count.
-        let private = resident_bytes(client.server.id(), "RssAnon:", &["bash", "sleep"]);
-        let status = fs::read_to_string(format!("/proc/{}/status", client.server.id()))?;
-        let shared = status
-            .lines()
-            .find_map(|line| line.strip_prefix("RssFile:")?.split_whitespace().next());
-        let bytes = private + shared.context("no RssFile")?.parse::<u64>()? * 1024;
+        let bytes = held_bytes(client.server.id(), &["bash", "sleep"]);
 
         world.host("touch go");
         (0..THREADS).for_each(|_| drop(client.next("turn/completed")));

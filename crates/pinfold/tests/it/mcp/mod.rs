@@ -38,7 +38,7 @@ fn one_pinfold_calls_the_tools_of_another() {
     let mut world = World::new(crate::PINFOLD);
     world.env.insert(KEY_VARIABLE.to_owned(), "key".to_owned());
     let mut add = world.pinfold();
-    add.args(["mcp", "add", "other", "--"]).arg(&world.program);
+    add.args(["mcp", "add", "other", "--"]).arg(std::path::absolute(&world.program).unwrap());
     add.args(["mcp-server", "-s", "danger-full-access"]).finish().succeeded();
     let patch = "*** Begin Patch\n*** Add File: b.txt\n+blue\n*** End Patch\n";
     let model = Model::start([Step::call("mcp__other__apply_patch", json!({ "input": patch }))]);
