@@ -17,6 +17,7 @@ fn behind(variables: &[(&str, &str)]) -> Rig {
 
 #[test]
 fn requests_and_tunnels_go_through_it_with_its_login() {
+    pinfold_testkit::opt_out!(Wine, "its certificate checks take no extra authority");
     let (config, authority) = certified(&["proxy.test"]);
     for (scheme, tls) in [("http", None), ("https", Some(config))] {
         let theirs = Site::answering(tls, |request| match request.starts_with("CONNECT") {

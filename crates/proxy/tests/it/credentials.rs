@@ -49,6 +49,7 @@ impl Scene {
 
 #[test]
 fn it_goes_into_headers_and_basic_logins_and_nowhere_else() {
+    pinfold_testkit::opt_out!(Wine, "its certificate checks take no extra authority");
     let scene = Scene::usual();
     let request = "POST /$ HTTP/1.1\r\nHost: api.test\r\nX-Key: $,$\r\nContent-Length: 49\r\n\r\n$";
     assert_eq!(scene.send("api.test", "api.test", request), PAGE);
@@ -69,6 +70,7 @@ fn it_goes_into_headers_and_basic_logins_and_nowhere_else() {
 
 #[test]
 fn no_other_target_name_or_method_gets_it() {
+    pinfold_testkit::opt_out!(Wine, "its certificate checks take no extra authority");
     let scene = Scene::usual();
     let cases = [
         ("other.test", "other.test", "GET", "other.test"),
@@ -100,6 +102,7 @@ fn tls_is_opened_only_for_its_host() {
 
 #[test]
 fn a_server_that_cannot_prove_the_name_gets_nothing() {
+    pinfold_testkit::opt_out!(Wine, "its certificate checks take no extra authority");
     let scene = Scene::new(&["other.test"], |_| PAGE.to_owned());
     let answer = scene.send("api.test", "api.test", "GET / HTTP/1.1\r\nX-Key: $\r\n\r\n");
     assert_eq!(status(&answer), 502);
@@ -109,6 +112,7 @@ fn a_server_that_cannot_prove_the_name_gets_nothing() {
 
 #[test]
 fn what_a_host_repeats_in_its_headers_is_the_stand_in() {
+    pinfold_testkit::opt_out!(Wine, "its certificate checks take no extra authority");
     let scene = Scene::new(&["api.test"], |request| {
         let [key, login] = ["x-key", "authorization"].map(|name| header(request, name).unwrap());
         let escaped = key.replace('/', "%2F").replace('+', "%2b");
