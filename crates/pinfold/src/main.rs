@@ -29,6 +29,12 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use pinfold_undo::Direction;
 
+/// musl's own allocator slows a snapshot down, and costs start-up more pages. This one, unlike
+/// mimalloc, runs nothing before `main`.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 /// A coding agent for the terminal, with a sandbox that never fails open
 #[derive(Parser)]
 #[command(
