@@ -177,7 +177,8 @@ impl App {
         let finished: Vec<_> =
             self.backlog.drain(..self.backlog.len().min(ROWS_PER_FRAME)).collect();
         if !self.backlog.is_empty() {
-            self.draw_within(Duration::ZERO);
+            // With no pause the terminal would fall behind, and a key's echo wait its turn.
+            self.draw_within(GATHER);
         }
         let frame = self.frame();
         let drawing = self.screen.draw(&finished, frame);
