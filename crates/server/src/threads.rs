@@ -53,7 +53,7 @@ impl<T: Into<Thread>> Table<T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<T>>> {
-        self.0.lock().expect("no holder panics")
+        pinfold_process::lock(&self.0)
     }
 }
 

@@ -48,7 +48,7 @@ impl Place {
             .chain_update([0])
             .chain_update(workspace.as_os_str().as_encoded_bytes())
             .finalize();
-        Self(hash[..12].iter().map(|byte| format!("{byte:02x}")).collect())
+        Self(hex::encode(&hash[..12]))
     }
 }
 

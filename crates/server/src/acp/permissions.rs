@@ -32,7 +32,7 @@ pub(super) struct Questions {
 
 impl Questions {
     fn open(&self) -> MutexGuard<'_, HashMap<u64, (String, ApprovalId)>> {
-        self.open.lock().expect("no holder panics")
+        pinfold_process::lock(&self.open)
     }
 }
 

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pinfold_agent::Launch;
+use pinfold_process::lock;
 use tokio::net::TcpListener;
 
 use self::access::Access;
@@ -87,8 +88,4 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
     tokio::task::spawn_blocking(work).await?
-}
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -201,7 +201,7 @@ impl Relay {
     }
 
     pub fn status(&self) -> MutexGuard<'_, Status> {
-        self.status.lock().expect("no holder panics")
+        pinfold_process::lock(&self.status)
     }
 }
 

@@ -92,7 +92,7 @@ impl Server {
 
 impl Loaded {
     pub fn status(&self) -> MutexGuard<'_, Status> {
-        self.status.lock().expect("no holder panics")
+        pinfold_process::lock(&self.status)
     }
 
     /// Returns once the overrides hold. If they cannot, nothing has changed.
