@@ -123,7 +123,7 @@ fn on_one_line(text: &str) -> toml_edit::Value {
 }
 
 fn lock(home: &Path) -> io::Result<File> {
-    file::create_private_folder(home)?;
+    pinfold_policy::create_private_folder(home)?;
     let file = File::create(home.join("config.lock"))?;
     file.lock()?;
     Ok(file)

@@ -1,6 +1,6 @@
 //! Reads small files that somebody else may have prepared, and writes pinfold's own.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
@@ -48,20 +48,13 @@ pub(crate) fn present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>
 pub fn write_private(path: &Path, text: &str) -> Result<(), Error> {
     let folder = path.parent().unwrap_or(path);
     let write = || {
-        create_private_folder(folder)?;
+        pinfold_policy::create_private_folder(folder)?;
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         Ok(file.persist(path).map(drop)?)
     };
     write().map_err(|cause| unchangeable(folder, &cause))
-}
-
-pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut folders = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    folders.recursive(true).create(folder)
 }
 
 /// Tells whether there was such a file.

@@ -3,7 +3,7 @@
 //! Each project has one file, which is replaced whole under a lock.
 
 use std::fmt;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -118,10 +118,7 @@ impl Memory {
     }
 
     fn lock(&self) -> io::Result<File> {
-        let mut folders = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(&self.folder)?;
+        pinfold_policy::create_private_folder(&self.folder)?;
         let mut options = File::options();
         let lock =
             options.create(true).write(true).truncate(false).open(self.folder.join("lock"))?;

@@ -77,10 +77,7 @@ fn holds(record: &Path, subject: &str) -> bool {
 
 fn remember(record: &Path, subject: &str) -> io::Result<()> {
     let home = record.parent().ok_or(io::ErrorKind::NotFound)?;
-    let mut folder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(home)?;
+    pinfold_policy::create_private_folder(home)?;
     let new = tempfile::NamedTempFile::new_in(home)?;
     fs::write(&new, subject)?;
     Ok(new.persist(record).map(drop)?)

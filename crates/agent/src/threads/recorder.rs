@@ -1,7 +1,7 @@
 //! Appends records to a thread's file, each whole or not at all.
 
 use std::borrow::Cow;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
@@ -196,9 +196,6 @@ pub(super) fn copy(source: File, path: &Path, header: &Header) -> io::Result<()>
 
 pub(super) fn make_folder_for(path: &Path) -> io::Result<&Path> {
     let folder = path.parent().expect("a thread's file is in a folder");
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    pinfold_policy::create_private_folder(folder)?;
     Ok(folder)
 }

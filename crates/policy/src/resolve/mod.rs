@@ -237,7 +237,7 @@ impl Draft<'_> {
     /// This workspace's cache, unless it cannot be made.
     fn private_cache(&mut self, workspace: &Located) -> Option<Located> {
         let digest = Sha256::digest(workspace.path.as_os_str().as_encoded_bytes());
-        let name: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = hex::encode(&digest[..8]);
         let located =
             self.locator.locate(&self.site.cache_folder()?.join("workspaces").join(name)).ok()?;
         let usable = match &located.found {

@@ -13,10 +13,7 @@ use tempfile::TempPath;
 /// The file is removed when the result is dropped.
 pub(super) fn open(link: &str) -> io::Result<TempPath> {
     let home = pinfold_policy::pinfold_home().ok_or(io::Error::other("pinfold has no home"))?;
-    let mut folder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(&home)?;
+    pinfold_policy::create_private_folder(&home)?;
     let mut note = tempfile::Builder::new().prefix("open-").suffix(".html").tempfile_in(&home)?;
     write!(
         note,

@@ -6,7 +6,7 @@ mod history;
 mod keeper;
 mod layout;
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::OpenOptions;
 use std::path::Path;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -107,15 +107,8 @@ impl Composer {
 
 /// Prompts can hold secrets, so the folder and the files opened with these are the user's alone.
 fn private_files(folder: &Path) -> std::io::Result<OpenOptions> {
-    let (mut folders, mut files) = (DirBuilder::new(), fs::File::options());
-    #[cfg(unix)]
-    {
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        std::os::unix::fs::OpenOptionsExt::mode(&mut files, 0o600);
-    }
-    folders.recursive(true).create(folder)?;
-    files.create(true);
-    Ok(files)
+    pinfold_policy::create_private_folder(folder)?;
+    Ok(pinfold_policy::private_file())
 }
 
 #[cfg(test)]

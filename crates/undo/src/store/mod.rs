@@ -5,7 +5,7 @@ mod journal;
 mod pack;
 mod upkeep;
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -47,7 +47,7 @@ impl Store {
 
     pub fn open(stores: &Path, workspace: &PathUri, if_damaged: IfDamaged) -> Result<Self> {
         let name = name_of(workspace);
-        make_private_folder(&stores.join(LOCKS))?;
+        pinfold_policy::create_private_folder(&stores.join(LOCKS))?;
         let lock = lock_file(stores, &name)?;
         let deadline = Instant::now() + LOCK_PATIENCE;
         while !try_lock(&lock)? {
@@ -57,7 +57,7 @@ impl Store {
             thread::sleep(LOCK_RETRY);
         }
         let folder = stores.join(name);
-        make_private_folder(&folder)?;
+        pinfold_policy::create_private_folder(&folder)?;
         let with_pack = |journal: Journal| {
             let pack = Pack::open(&pack_path(&folder, journal.generation), journal.pack_bytes)?;
             Ok((journal, pack))
@@ -133,15 +133,5 @@ fn try_lock(file: &File) -> io::Result<bool> {
 }
 
 fn open_private(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).write(true).create(true).truncate(false).open(path)
-}
-
-fn make_private_folder(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
+    pinfold_policy::private_file().read(true).write(true).open(path)
 }
