@@ -92,7 +92,7 @@ impl Capability {
         ]),
         row("`--allow-host localhost:PORT`", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), No, No]),
         row("`--allow-git`, and commits without it", [SUPERVISED, SUPERVISED, SUPERVISED, Native(Compiled), No, No]),
-        row("`--allow-gpu`", [Native(Fixture), Native(Fixture), If("the supervisor", Fixture), No, No, No]),
+        row("`--allow-gpu`", [Native(Fixture), Native(Fixture), If("the supervisor", Fixture), Native(Fixture), No, No]),
         row("`--log-denials`", [SUPERVISED, SUPERVISED, SUPERVISED, If("an administrator's account", Fixture), No, No]),
         row("Shields other processes", [
             Native(Run), Native(Run), If("their command lines are visible", Run), Native(Fixture), No,

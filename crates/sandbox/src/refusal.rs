@@ -16,4 +16,12 @@ impl Refusal {
     pub fn new(condition: impl Display, way_out: impl Display) -> Self {
         Self { condition: condition.to_string(), way_out: way_out.to_string() }
     }
+
+    /// For a flag that a whole platform has no means for.
+    pub(crate) fn of_flag(platform: &str, flag: &str, reason: &str) -> Self {
+        Self::new(
+            format!("{platform} cannot provide {flag}, since {reason}"),
+            "Remove that flag, or the profile's key for it",
+        )
+    }
 }

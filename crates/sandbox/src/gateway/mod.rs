@@ -77,6 +77,20 @@ impl Gateway {
         }
     }
 
+    /// For walls that cannot put the proxy in front of a loopback port. A credential for one then
+    /// sends all of loopback to the proxy, which keeps commands from their own servers.
+    pub(crate) fn check_without_redirection(grants: &Grants) -> Result<(), Refusal> {
+        let serves = grants.local_binding || !grants.published_ports.is_empty();
+        if serves && !ports_with_credentials(grants).is_empty() {
+            return Err(Refusal::new(
+                "--credential for a loopback port sends all of loopback to the proxy, which does \
+                 not lead to a command's own servers",
+                "Remove --allow-local-binding and --publish, or hand over the real value with --env",
+            ));
+        }
+        Ok(())
+    }
+
     /// Sets the hosts and the ports, also for commands that are running. Whatever could not be
     /// opened is tried again next time.
     pub fn apply(&self, network: &Network, grants: &Grants) -> Result<(), Refusal> {
@@ -173,7 +187,7 @@ impl Gateway {
 }
 
 /// The ports of the host's loopback that get a credential.
-pub(crate) fn ports_with_credentials(grants: &Grants) -> BTreeSet<u16> {
+fn ports_with_credentials(grants: &Grants) -> BTreeSet<u16> {
     let patterns = grants.credentials.values().filter_map(|host| host.parse().ok());
     let port = |pattern: HostPattern| pattern.host()?.is_localhost().then(|| pattern.port())?;
     patterns.filter_map(port).collect()

@@ -44,6 +44,13 @@ fn files_can_be_made_cloned_linked_and_run() {
 }
 
 #[test]
+fn the_systems_tools_keep_their_cache_in_the_private_folder() {
+    let script =
+        "xcrun --no-cache --find git 2>&1 >/dev/null; dirname $xcrun_db | grep -c pinfold-";
+    prints(&world(), &["-s", "read-only"], script, "1");
+}
+
+#[test]
 fn the_private_folder_serves_a_read_only_command_and_goes_with_it() {
     let script =
         "mkdir $TMPDIR/d && touch $TMPDIR/d/f && chmod 500 $TMPDIR/d && zsh -c 'cat <<< $TMPDIR'";

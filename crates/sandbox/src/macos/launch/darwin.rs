@@ -1,8 +1,9 @@
 //! Questions to the kernel.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::fd::BorrowedFd;
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use pinfold_paths::{Convention, PathUri};
 use rustix::stdio::{stderr, stdin, stdout};
@@ -40,6 +41,15 @@ pub(super) fn host() -> MacosHost {
 
 pub(super) fn version() -> String {
     rustix::system::uname().version().to_string_lossy().into_owned()
+}
+
+/// The one that the system gives this user, whatever `$TMPDIR` says.
+pub(super) fn temporary_folder() -> Option<PathBuf> {
+    let mut path = [0_u8; libc::PATH_MAX as usize];
+    // SAFETY: it writes no more than the size given, which is the buffer's.
+    unsafe { libc::confstr(libc::_CS_DARWIN_USER_TEMP_DIR, path.as_mut_ptr().cast(), path.len()) };
+    let path = CStr::from_bytes_until_nul(&path).ok().filter(|path| !path.is_empty())?;
+    Some(OsStr::from_bytes(path.to_bytes()).into())
 }
 
 pub(super) fn streams() -> impl Iterator<Item = BorrowedFd<'static>> {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown};
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -13,7 +14,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 
 use pinfold_policy::Policy;
-use rustix::fs::FileType;
+use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::FdFlags;
 
 use super::darwin::{self, PRIVATE_FOLDERS, SANDBOX_EXEC};
@@ -21,7 +22,7 @@ use super::stage::{self, Job};
 use super::warden::{Order, Warden};
 use super::{foreground, quiet_command};
 use crate::gateway::Plain;
-use crate::macos::plan::Instance;
+use crate::macos::plan::{Instance, TOOL_CACHE};
 use crate::{Failure, Gateway, Plan, Refusal};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +70,8 @@ impl Built {
             let folder = make_private_folder().map_err(failed("make a private folder"))?;
             let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             warden.order(&Order::Clear { folder: folder.clone(), tag: name.clone() })?;
+            // Without it, each tool's first start only takes longer.
+            _ = copy_tool_cache(&folder);
             let private_folder = &folder.to_string_lossy();
             let mut instance = Instance { tag: &name, private_folder, proxy_port: None };
             if plan.needs_proxy {
@@ -80,7 +83,7 @@ impl Built {
             }
             command = quiet_command(SANDBOX_EXEC);
             command.args(plan.arguments(&instance)?).arg(program);
-            for (name, below) in plan.private_variables {
+            for (name, below) in &plan.private_variables {
                 job.variables.push((name.into(), format!("{private_folder}{below}").into()));
             }
             tag = Some(name);
@@ -149,6 +152,15 @@ fn make_private_folder() -> io::Result<PathBuf> {
     let mut builder = tempfile::Builder::new();
     builder.prefix("pinfold-").rand_bytes(16).permissions(PermissionsExt::from_mode(0o700));
     Ok(builder.tempdir_in(PRIVATE_FOLDERS)?.keep())
+}
+
+fn copy_tool_cache(private_folder: &Path) -> io::Result<u64> {
+    const MAX_BYTES: u64 = 16 << 20;
+    let path = darwin::temporary_folder().ok_or(io::ErrorKind::NotFound)?.join(TOOL_CACHE);
+    // A link there could lead to a hidden file.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let cache = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    io::copy(&mut cache.take(MAX_BYTES), &mut File::create_new(private_folder.join(TOOL_CACHE))?)
 }
 
 fn spawn_stage(mut command: Command, streams: Streams) -> io::Result<(Child, UnixStream)> {

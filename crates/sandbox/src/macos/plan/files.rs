@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use pinfold_paths::PathUri;
 use pinfold_policy::{Access, Found, Glob, Kind, Policy, Rule};
 
-use super::MacosHost;
 use super::patterns::{self, ALONE, AND_BELOW};
 use super::profile::Profile;
+use super::{MacosHost, TOOL_CACHE};
 use crate::Refusal;
 
 /// Running, mapping and cloning a file are no part of `file-read*`, nor linking of `file-write*`.
@@ -27,6 +27,10 @@ pub(super) fn plan(
     files.waypoints()?;
     files.fixed_names()?;
     files.folder_clones()?;
+
+    profile.append("\n; The user's own git and compilers run whatever this cache names.\n");
+    let tool_cache = profile.regex(patterns::in_temporary_folders(TOOL_CACHE));
+    profile.deny(WRITE, &[tool_cache]);
 
     profile.append("\n; The sandbox's private folder.\n");
     set(profile, Access::Write, &[r#"(subpath (param "PRIVATE"))"#.to_owned()]);

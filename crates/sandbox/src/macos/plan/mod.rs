@@ -17,12 +17,15 @@ use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::{Network, Policy};
 
 use self::profile::Profile;
-use crate::{Backend, Refusal};
+use crate::{Backend, Gateway, Refusal};
 
 /// macOS 12, the first whose profiles can filter `fcntl`.
 const OLDEST_DARWIN: u32 = 21;
 /// The profile travels as arguments, which with the environment may take up 1 MiB.
 const MAX_PROFILE_BYTES: usize = 512 * 1024;
+/// The file in which `/usr/bin/git`, `cc`, `python3` and their kin remember where the real programs
+/// are, and the variable that moves it.
+pub(super) const TOOL_CACHE: &str = "xcrun_db";
 
 /// What the probes found on a Mac.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,7 +49,7 @@ impl MacosHost {
 pub struct MacosPlan {
     profile: Profile,
     /// Variables that lead into the sandbox's private folder, each with what follows its path.
-    pub(super) private_variables: &'static [(&'static str, &'static str)],
+    pub(super) private_variables: Vec<(&'static str, &'static str)>,
     pub(super) needs_proxy: bool,
 }
 
@@ -67,7 +70,7 @@ impl MacosPlan {
     /// What `sandbox-exec` takes before the command.
     pub fn arguments(&self, instance: &Instance) -> Result<Vec<String>, Refusal> {
         if self.needs_proxy && instance.proxy_port.is_none() {
-            return Err(cannot_enforce("--allow-host"));
+            return Err(Refusal::new("this sandbox has no proxy", "Remove --allow-host"));
         }
         let mut parameters = vec![
             ("TAG".to_owned(), instance.tag.to_owned()),
@@ -90,19 +93,23 @@ pub fn plan(policy: &Policy, host: &MacosHost) -> Result<MacosPlan, Refusal> {
     profile.append(include_str!("base.sb"));
     files::plan(&mut profile, policy, host)?;
     network::plan(&mut profile, policy)?;
+    if policy.grants().gpu {
+        profile.append(include_str!("gpu.sb"));
+    }
     if profile.size() > MAX_PROFILE_BYTES {
         return Err(Refusal::new(
             format!("the Seatbelt profile would be over {} KiB", MAX_PROFILE_BYTES / 1024),
             "Deny whole folders instead of the many files in them, or use a smaller workspace",
         ));
     }
+    let mut private_variables = vec![("XDG_RUNTIME_DIR", ""), (TOOL_CACHE, "/xcrun_db")];
+    if policy.needs_private_tmp() {
+        // zsh keeps here-documents below the last.
+        private_variables.extend([("TMPDIR", ""), ("TMPPREFIX", "/zsh")]);
+    }
     Ok(MacosPlan {
         profile,
-        private_variables: match policy.needs_private_tmp() {
-            // zsh keeps here-documents below the last.
-            true => &[("XDG_RUNTIME_DIR", ""), ("TMPDIR", ""), ("TMPPREFIX", "/zsh")],
-            false => &[("XDG_RUNTIME_DIR", "")],
-        },
+        private_variables,
         needs_proxy: matches!(policy.network(), Network::Managed { .. }),
     })
 }
@@ -131,29 +138,16 @@ fn check_host(policy: &Policy, host: &MacosHost) -> Result<(), Refusal> {
 }
 
 fn check_expressible(policy: &Policy) -> Result<(), Refusal> {
-    let (grants, limits) = (policy.grants(), policy.limits());
-    let serves = grants.local_binding || !grants.published_ports.is_empty();
-    let missing = [
-        // Clients must then send all of loopback to the proxy, which keeps them from their own servers.
-        (
-            serves && !crate::gateway::ports_with_credentials(grants).is_empty(),
-            "--credential for a loopback port together with --allow-local-binding or --publish",
-        ),
-        (grants.gpu, "--allow-gpu"),
-        (limits.memory_bytes.is_some(), "--memory"),
-        (limits.max_processes.is_some(), "--max-processes"),
-    ];
-    missing
-        .into_iter()
-        .find(|(asked, _)| *asked)
-        .map_or(Ok(()), |(_, flag)| Err(cannot_enforce(flag)))
-}
-
-fn cannot_enforce(flag: &str) -> Refusal {
-    Refusal::new(
-        format!("the seatbelt backend cannot enforce {flag}"),
-        "Remove that flag, or the profile's key for it",
-    )
+    Gateway::check_without_redirection(policy.grants())?;
+    let limits = policy.limits();
+    if limits.memory_bytes.is_some() {
+        Err(Refusal::of_flag("macOS", "--memory", "it limits each process, and never a tree"))
+    } else if limits.max_processes.is_some() {
+        let reason = "it counts all of a user's processes, and never a tree";
+        Err(Refusal::of_flag("macOS", "--max-processes", reason))
+    } else {
+        Ok(())
+    }
 }
 
 impl fmt::Display for MacosPlan {

@@ -12,19 +12,19 @@ pub(super) fn plan(profile: &mut Profile, policy: &Policy) -> Result<(), Refusal
     match policy.network() {
         Network::Off => {}
         Network::Managed { .. } => {
-            profile.append("(allow network-outbound (remote ip (param \"PROXY\")))\n");
+            profile.append("(allow network-outbound (remote tcp (param \"PROXY\")))\n");
             let ports = policy.network().forwarded_ports().into_keys();
-            let ports = ports.map(|port| format!(r#"(remote ip "localhost:{port}")"#));
+            let ports = ports.map(|port| format!(r#"(remote tcp "localhost:{port}")"#));
             profile.allow("network-outbound", &ports.collect::<Vec<_>>());
         }
         Network::Open => profile.append(include_str!("internet.sb")),
     }
     let grants = policy.grants();
-    let published = grants.published_ports.iter().map(u16::to_string);
-    for port in published.chain(grants.local_binding.then(|| "*".to_owned())) {
-        profile.allow(LISTEN, &[format!(r#"(local ip "localhost:{port}")"#)]);
+    let published = grants.published_ports.iter().map(|port| format!(r#"tcp "localhost:{port}""#));
+    for address in published.chain(grants.local_binding.then(|| r#"ip "localhost:*""#.to_owned())) {
+        profile.allow(LISTEN, &[format!("(local {address})")]);
         // By the remote end: every connection has a local one.
-        profile.allow("network-outbound", &[format!(r#"(remote ip "localhost:{port}")"#)]);
+        profile.allow("network-outbound", &[format!("(remote {address})")]);
     }
     unix_sockets(profile, policy)
 }

@@ -17,6 +17,13 @@ pub(super) fn entries_of(folder: &str) -> String {
     format!("^{}/[^/]+$", quote(folder))
 }
 
+/// Matches the names that start with `stem`, in any case, in each user's temporary folder and in
+/// `/tmp`, which stands in for it when the system cannot name that.
+pub(super) fn in_temporary_folders(stem: &str) -> String {
+    let stem: String = stem.chars().map(any_case).collect();
+    format!("^/private/(tmp|var/folders/[^/]+/[^/]+/T)/{stem}")
+}
+
 /// Matches `path` from its start, in any case if its volume does.
 pub(super) fn of_path(policy: &Policy, path: &PathUri, end: &str) -> Result<String, Refusal> {
     let text = spelling(path)?;

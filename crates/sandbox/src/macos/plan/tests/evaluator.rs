@@ -96,7 +96,8 @@ const PLAIN_FILTERS: &[&str] = &[
     "literal", "subpath", "vnode-type", "extension", "target", "global-name", "local-name",
     "xpc-service-name-prefix", "sysctl-name", "sysctl-name-prefix", "ipc-posix-name",
     "ipc-posix-name-prefix", "iokit-registry-entry-class", "socket-domain", "socket-protocol",
-    "ioctl-command", "fcntl-command",
+    "ioctl-command", "fcntl-command", "iokit-user-client-class", "iokit-connection",
+    "xpc-service-name",
 ];
 
 fn split(form: &Form) -> (&str, &[Form]) {
@@ -134,6 +135,10 @@ impl Parameters<'_> {
             (end @ ("local" | "remote"), [Form::Word(family), place]) => {
                 let place = match family.as_str() {
                     "ip" => Filter::Plain("ip".to_owned(), vec![self.value(place)]),
+                    "tcp" => Filter::All(vec![
+                        Filter::Plain("ip".to_owned(), vec![self.value(place)]),
+                        Filter::Plain("protocol".to_owned(), vec!["tcp".to_owned()]),
+                    ]),
                     "unix-socket" => self.filter(place),
                     _ => panic!("{family} is no family"),
                 };

@@ -108,12 +108,13 @@ fn files_and_folders_with_nothing_hidden_can_be_cloned() {
 fn each_network_reaches_just_what_it_grants() {
     let reach = |policy: Policy| {
         let seatbelt = seatbelt(&policy);
-        let connects = |to| seatbelt.allows("network-outbound", &[("end", "remote"), ("ip", to)]);
+        let tcp = |end, address| [("end", end), ("protocol", "tcp"), ("ip", address)];
+        let connects = |to| seatbelt.allows("network-outbound", &tcp("remote", to));
         [
             connects("example.test:443"),
             connects("localhost:5432"),
             connects("localhost:3128"),
-            seatbelt.allows("network-bind", &[("end", "local"), ("ip", "localhost:8080")]),
+            seatbelt.allows("network-bind", &tcp("local", "localhost:8080")),
             seatbelt.allows(
                 "network-outbound",
                 &[("end", "remote"), ("path", "/private/var/run/mDNSResponder")],
@@ -138,6 +139,58 @@ fn each_network_reaches_just_what_it_grants() {
         reach(asking(|profile| profile.grants.published_ports = vec![8080])),
         [0, 0, 0, 1, 0, 0]
     );
+}
+
+#[test]
+fn a_port_opens_to_tcp_alone() {
+    let seatbelt = seatbelt(&asking(|profile| {
+        profile.network = Network::Managed { allow: vec!["localhost:53".into()], deny: Vec::new() };
+        profile.grants.published_ports = vec![8080];
+    }));
+    for to in ["localhost:53", "localhost:3128", "localhost:8080"] {
+        let sends = |protocol| {
+            seatbelt.allows(
+                "network-outbound",
+                &[("end", "remote"), ("protocol", protocol), ("ip", to)],
+            )
+        };
+        assert!(sends("tcp") && !sends("udp"), "{to}");
+    }
+}
+
+#[test]
+fn the_gpu_grant_opens_metal_and_not_the_screen() {
+    for gpu in [false, true] {
+        let seatbelt = seatbelt(&asking(|profile| profile.grants.gpu = gpu));
+        for (operation, fact, allowed) in [
+            ("iokit-open", ("iokit-user-client-class", "AGXDeviceUserClient"), gpu),
+            ("iokit-open", ("iokit-connection", "IOAccelerator"), gpu),
+            ("mach-lookup", ("xpc-service-name", "com.apple.MTLCompilerService"), gpu),
+            ("iokit-open", ("iokit-user-client-class", "IOSurfaceRootUserClient"), false),
+            ("iokit-open", ("iokit-user-client-class", "IOHIDParamUserClient"), false),
+            ("mach-lookup", ("xpc-service-name", "com.apple.other"), false),
+            ("mach-lookup", ("global-name", "com.apple.windowserver.active"), false),
+        ] {
+            assert_eq!(seatbelt.allows(operation, &[fact]), allowed, "{gpu} {fact:?}");
+        }
+    }
+}
+
+#[test]
+fn the_cache_of_the_systems_tools_is_written_only_in_the_private_folder() {
+    let folders = ["/private/var/folders/ab/c_d/T", "/private/tmp"];
+    let seatbelt = seatbelt(&policy_of(folders.map(|folder| (path(folder), Access::Write))));
+    for operation in ["file-write-data", "file-write-create", "file-write-unlink", "file-link"] {
+        for folder in folders {
+            let allows = |name| seatbelt.allows_on(operation, &format!("{folder}/{name}"));
+            assert_eq!(
+                ["xcrun_db", "XCRUN_DB", "other", "a/xcrun_db"].map(allows),
+                [false, false, true, true],
+                "{operation} in {folder}"
+            );
+        }
+        assert!(seatbelt.allows_on(operation, &format!("{PRIVATE}/xcrun_db")));
+    }
 }
 
 #[test]
@@ -180,7 +233,6 @@ fn a_host_that_cannot_enforce_is_refused() {
 #[test]
 fn what_seatbelt_cannot_express_is_refused() {
     let refuses = |policy: Policy, wanted| refuses(&policy, MacosHost::typical(), wanted);
-    refuses(asking(|profile| profile.grants.gpu = true), "--allow-gpu");
     refuses(
         asking(|profile| {
             profile.grants.credentials = [("A".into(), "localhost:80".into())].into();
@@ -211,5 +263,5 @@ fn a_managed_network_does_not_launch_without_its_proxy() {
     let managed = Network::Managed { allow: Vec::new(), deny: Vec::new() };
     let plan = plan(&asking(|profile| profile.network = managed), &MacosHost::typical()).unwrap();
     let refusal = plan.arguments(&Instance { proxy_port: None, ..INSTANCE }).unwrap_err();
-    assert!(refusal.condition.contains("--allow-host"), "{refusal}");
+    assert!(refusal.condition.contains("no proxy"), "{refusal}");
 }
