@@ -8,6 +8,7 @@ mod case;
 mod denial;
 mod environment;
 mod error;
+mod folder;
 mod git;
 mod globs;
 mod gpu;

@@ -81,11 +81,8 @@ pub(super) fn pointed_to(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
 }
 
 fn symlinks_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries =
-        fs::read_dir(folder).into_iter().flatten().take(MAX_HOOK_FOLDER_ENTRIES).flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))
-        .map(|entry| entry.path())
+    let entries = crate::folder::first_entries(folder, MAX_HOOK_FOLDER_ENTRIES);
+    entries.into_iter().filter_map(|(path, is_link)| is_link.then_some(path))
 }
 
 fn link_target(link: &Path) -> Option<PathBuf> {

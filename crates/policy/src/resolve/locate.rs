@@ -10,10 +10,9 @@ use pinfold_paths::PathUri;
 
 #[cfg(windows)]
 use super::drive::{is_mount_point, on_disk};
-use super::folder;
 #[cfg(target_os = "macos")]
 use super::volume::on_disk;
-use crate::{Error, Found, Identity, Kind};
+use crate::{Error, Found, Identity, Kind, folder};
 
 /// As many links as Linux follows in one look-up.
 const MAX_LINKS: usize = 40;

@@ -3,7 +3,6 @@
 mod draft;
 #[cfg(windows)]
 mod drive;
-mod folder;
 mod git_grant;
 mod locate;
 mod plain_git;
@@ -29,6 +28,7 @@ pub use self::plain_git::{GitCalls, Withheld};
 use self::scan::{Area, BUILT_IN_LEVELS, Finding, Scanner};
 pub use self::sockets::is_socket;
 use self::user_rules::Placed;
+use crate::folder;
 use crate::git::Repository;
 use crate::globs::Globs;
 use crate::{

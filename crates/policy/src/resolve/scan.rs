@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use pinfold_paths::PathUri;
 
-use super::folder::{self, Stamp};
+use crate::folder::{self, Stamp};
 use crate::globs::Globs;
 use crate::{Error, Origin, tables};
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::draft::Draft;
 use super::locate::Located;
 use crate::git::Repository;
-use crate::{Access, Error, Kind, Origin, tables};
+use crate::{Access, Error, Kind, Origin, folder, tables};
 
 /// How many entries of a store are checked for links. Stores that hold more are caches.
 const MAX_STORE_ENTRIES: usize = 1000;
@@ -87,10 +87,7 @@ impl Draft<'_> {
         if store.kind() != Some(Kind::Folder) || self.policy.decide(&store.uri).origin != origin {
             return Vec::new();
         }
-        let entries = store.path.read_dir().into_iter().flatten().flatten().take(MAX_STORE_ENTRIES);
-        entries
-            .map(|entry| (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_symlink())))
-            .collect()
+        folder::first_entries(&store.path, MAX_STORE_ENTRIES)
     }
 
     /// `shown` holds the files that were found committed earlier in the thread. They stay visible

@@ -9,8 +9,8 @@ use std::path::Path;
 use pinfold_paths::PathUri;
 
 use super::{Check, Checked, Withheld};
+use crate::folder;
 use crate::git::{IgnoreRules, Repository, Tracked};
-use crate::resolve::folder;
 use crate::{Access, Origin, tables};
 
 /// Listing a folder counts as this many steps, and trying an ignore rule as one.

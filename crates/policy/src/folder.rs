@@ -2,12 +2,13 @@
 
 use std::ffi::OsStr;
 use std::io;
-use std::path::Path;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 /// Changes whenever a folder's entries do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stamp {
+pub(crate) struct Stamp {
     inode: u64,
     /// Since the epoch. On Unix this is the status change time, which no command can set.
     changed: Duration,
@@ -37,8 +38,35 @@ impl Stamp {
 }
 
 /// Calls `visit` with each name, and with whether it is a folder (and not a link to one).
+pub(crate) fn list(folder: &Path, mut visit: impl FnMut(&OsStr, bool)) -> io::Result<()> {
+    read(folder, &mut |name, entry| {
+        visit(name, entry == Entry::Folder);
+        ControlFlow::Continue(())
+    })
+}
+
+/// Up to `most` of the paths in a folder, each with whether it is a link. None if it cannot be read.
+pub(crate) fn first_entries(folder: &Path, most: usize) -> Vec<(PathBuf, bool)> {
+    let mut entries = Vec::new();
+    // With the dot, the folder itself may be a link.
+    _ = read(&folder.join("."), &mut |name, entry| {
+        entries.push((folder.join(name), entry == Entry::Link));
+        if entries.len() < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    entries
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Entry {
+    Folder,
+    Link,
+    Other,
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&OsStr, Entry) -> ControlFlow<()>;
+
 #[cfg(target_os = "linux")]
-pub(super) fn list(folder: &Path, mut visit: impl FnMut(&OsStr, bool)) -> io::Result<()> {
+fn read(folder: &Path, visit: Visit) -> io::Result<()> {
     use std::mem::MaybeUninit;
     use std::os::unix::ffi::OsStrExt;
 
@@ -62,27 +90,41 @@ pub(super) fn list(folder: &Path, mut visit: impl FnMut(&OsStr, bool)) -> io::Re
             },
             known => known,
         };
-        visit(OsStr::from_bytes(name.to_bytes()), kind == FileType::Directory);
+        let kind = match kind {
+            FileType::Directory => Entry::Folder,
+            FileType::Symlink => Entry::Link,
+            _ => Entry::Other,
+        };
+        if visit(OsStr::from_bytes(name.to_bytes()), kind).is_break() {
+            break;
+        }
     }
     Ok(())
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn list(folder: &Path, mut visit: impl FnMut(&OsStr, bool)) -> io::Result<()> {
+fn read(folder: &Path, visit: Visit) -> io::Result<()> {
     for entry in std::fs::read_dir(folder)? {
         let entry = entry?;
-        visit(&entry.file_name(), entry.file_type()?.is_dir());
+        let kind = match entry.file_type()? {
+            kind if kind.is_dir() => Entry::Folder,
+            kind if kind.is_symlink() => Entry::Link,
+            _ => Entry::Other,
+        };
+        if visit(&entry.file_name(), kind).is_break() {
+            break;
+        }
     }
     Ok(())
 }
 
 /// Whether this user could make something in `folder`.
 #[cfg(unix)]
-pub(super) fn is_writable(folder: &Path) -> bool {
+pub(crate) fn is_writable(folder: &Path) -> bool {
     rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
 #[cfg(not(unix))]
-pub(super) fn is_writable(folder: &Path) -> bool {
+pub(crate) fn is_writable(folder: &Path) -> bool {
     folder.is_dir()
 }
