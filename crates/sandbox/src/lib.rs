@@ -2,7 +2,7 @@
 //!
 //! [`plan`] turns a policy and the facts about a host into a [`Plan`] or a [`Refusal`], without
 //! touching the system. A launcher then carries the plan out, for one command in the foreground
-//! ([`run`]) or for a helper that stays ([`Sandbox`]).
+//! ([`Foreground`]) or for a helper that stays ([`Sandbox`]).
 
 mod backend;
 mod canary;
@@ -10,6 +10,7 @@ mod capabilities;
 mod doctor;
 #[cfg(unix)]
 mod folders;
+mod foreground;
 mod gateway;
 mod linux;
 mod macos;
@@ -28,6 +29,7 @@ pub use backend::Backend;
 pub use canary::Canary;
 pub use capabilities::{Capability, Evidence, Support};
 pub use doctor::{Choice, Diagnosis};
+pub use foreground::Foreground;
 pub use gateway::Gateway;
 pub use linux::LinuxHost;
 #[cfg(target_os = "linux")]
@@ -36,7 +38,7 @@ pub use macos::MacosHost;
 #[cfg(target_os = "macos")]
 use macos::launch as native;
 pub use memory::MemoryKills;
-pub use native::{mirror, probe, run};
+pub use native::{mirror, probe};
 pub use no_links::create_without_links;
 pub use options::{OnDenial, Options};
 pub use outcome::{Failure, Outcome};

@@ -55,6 +55,8 @@ macro_rules! set_up {
             #[cfg(target_os = "linux")]
             mod sockets;
             #[cfg(target_os = "linux")]
+            mod start;
+            #[cfg(target_os = "linux")]
             mod supervisor;
             mod terminal;
             mod works;

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use rustix::fs::{FileType, Mode, OFlags};
+use rustix::fs::{Dir, FileType, Mode, OFlags};
 use rustix::io::FdFlags;
 use rustix::process::Pid;
 use rustix::stdio::{stderr, stdin, stdout};
@@ -63,11 +63,14 @@ pub(super) fn withhold_other_descriptors(pass_pipes: bool) -> Result<(), Refusal
     }
     let unlisted =
         |error| Refusal::new(format!("cannot list /proc/self/fd: {error}"), "Mount /proc");
-    for entry in fs::read_dir("/proc/self/fd").map_err(unlisted)? {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let folder = rustix::fs::open(c"/proc/self/fd", flags, Mode::empty());
+    for entry in folder.and_then(Dir::new).map_err(unlisted)? {
         let number =
-            entry.map_err(unlisted)?.file_name().to_str().and_then(|name| name.parse().ok());
+            entry.map_err(unlisted)?.file_name().to_str().ok().and_then(|name| name.parse().ok());
         if let Some(number @ 3..) = number {
-            // SAFETY: it is listed as open, and no other thread exists to close it.
+            // SAFETY: it is listed as open. Only the forerunner may close one meanwhile, and
+            // then these calls fail.
             let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
             if !pass_pipes || file_type(descriptor) != Some(FileType::Fifo) {
                 _ = rustix::io::fcntl_setfd(descriptor, FdFlags::CLOEXEC);
