@@ -1,5 +1,7 @@
 //! What the tests and benchmarks share.
 
+#[cfg(target_os = "linux")]
+mod cgroups;
 #[cfg(unix)]
 pub mod clients;
 pub mod model;
@@ -12,6 +14,8 @@ mod terminal;
 mod transport;
 mod world;
 
+#[cfg(target_os = "linux")]
+pub use cgroups::Cgroups;
 pub use run::{Finish, Run, eventually};
 pub use skip::{OptOut, Prerequisite, Setting, record_skip, take_skip_counts};
 #[cfg(target_os = "linux")]

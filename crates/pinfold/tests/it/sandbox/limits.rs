@@ -2,10 +2,9 @@
 
 use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use pinfold_testkit::{Finish, Prerequisite, World, eventually};
+use pinfold_testkit::{Cgroups, Finish, Prerequisite, World, eventually};
 use rustix::process::{Pid, Signal};
 
 use super::hosts::has_bwrap;
@@ -16,51 +15,10 @@ const CGROUPS: Prerequisite = Prerequisite {
     installed_by_ci: false,
 };
 
-/// Cgroups of the test's own, below the ones that it runs in, handed to the world's user.
-struct Delegated(Vec<PathBuf>);
-
-impl Delegated {
-    fn to(world: &World) -> Option<Self> {
-        let memberships = fs::read_to_string("/proc/self/cgroup").ok()?;
-        let user = world.host("id -u").trim().parse().ok();
-        let mut made = Self(Vec::new());
-        for controller in ["memory", "pids"] {
-            let own =
-                memberships.lines().find_map(|line| line.split_once(&format!(":{controller}:")))?.1;
-            let folder = PathBuf::from(format!("/sys/fs/cgroup/{controller}{own}"));
-            let folder = folder.join(world.scratch().file_name()?);
-            fs::create_dir(&folder).ok()?;
-            made.0.push(folder.clone());
-            for path in [folder.join("cgroup.procs"), folder] {
-                std::os::unix::fs::chown(path, user, user).ok()?;
-            }
-        }
-        Some(made)
-    }
-
-    fn sandbox(&self, world: &World, flags: &[&str]) -> Command {
-        let mut command = world.command("sh");
-        let join = "echo 0 > $1/cgroup.procs && echo 0 > $2/cgroup.procs && shift 2 && exec \"$@\"";
-        command.args(["-c", join, "sh"]).args(&self.0).arg(&world.program);
-        command.arg("sandbox").args(flags).arg("--");
-        command
-    }
-
-    fn children(&self) -> usize {
-        let entries = self.0.iter().flat_map(|folder| fs::read_dir(folder).unwrap().flatten());
-        entries.filter(|entry| entry.path().is_dir()).count()
-    }
-}
-
-impl Drop for Delegated {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|folder| _ = eventually(|| fs::remove_dir(folder).is_ok()));
-    }
-}
-
-fn on_each_backend(test: impl Fn(&World, &Delegated)) {
+fn on_each_backend(test: impl Fn(&World, &Cgroups)) {
     let mut world = World::new(PINFOLD);
-    let Some(cgroups) = Delegated::to(&world) else { return CGROUPS.missing() };
+    let user = world.host("id -u").trim().parse().unwrap();
+    let Some(cgroups) = Cgroups::delegate(user) else { return CGROUPS.missing() };
     for backend in ["namespaces", "landlock"].into_iter().chain(has_bwrap().then_some("bubblewrap"))
     {
         world.env.insert("PINFOLD_BACKEND".into(), backend.into());
@@ -105,7 +63,10 @@ except BlockingIOError: pass
 print(count)";
     on_each_backend(|world, cgroups| {
         let mut command = cgroups.sandbox(world, &["--max-processes", "5"]);
-        assert_eq!(command.args(["python3", "-c", script]).args(&cgroups.0).finish().out, "5\n");
+        assert_eq!(
+            command.args(["python3", "-c", script]).args(&cgroups.folders).finish().out,
+            "5\n"
+        );
     });
 }
 
@@ -128,7 +89,7 @@ fn the_cgroups_go_when_pinfolds_whole_group_is_killed() {
 #[test]
 fn a_limit_that_would_not_hold_is_refused() {
     on_each_backend(|world, cgroups| {
-        let writable = Path::to_str(&cgroups.0[0]).unwrap();
+        let writable = Path::to_str(&cgroups.folders[0]).unwrap();
         let cases = [
             (world.sandbox(&["--memory", "64M"]), "delegated to you"),
             (cgroups.sandbox(world, &["--memory", "64M", "--write", writable]), "may write in"),
