@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use pinfold_testkit::World;
 
-use crate::host::{self, PROGRAMS};
+use crate::host::{self, Needs, PROGRAMS};
 use xtask::programs::{Binary, json_lines};
 
 const PYTHON: &str = "/usr/bin/python3";
@@ -56,7 +56,7 @@ impl SetUp {
 type Outcomes = BTreeMap<String, [String; 2]>;
 
 pub fn run(args: &Args) -> Result<()> {
-    host::within(&args.binary, &[("bwrap", None)], || {
+    host::within(&args.binary, &Needs { peers: &[("bwrap", None)], ..Needs::default() }, || {
         let outside = run_modules(&args.modules, None)?;
         println!("outside: {}", summary(&outside));
         let set_ups = if args.set_ups.is_empty() { SetUp::value_variants() } else { &args.set_ups };

@@ -8,6 +8,8 @@ mod cpython;
 mod host;
 #[cfg(target_os = "linux")]
 mod real_model;
+#[cfg(target_os = "linux")]
+mod stress;
 
 use clap::Parser;
 use xtask::package;
@@ -25,6 +27,9 @@ enum Task {
     /// Run a turn against a real model, served by llama.cpp on loopback
     #[cfg(target_os = "linux")]
     RealModel(real_model::Args),
+    /// Run thousands of sandboxes, and fail if they leave anything behind
+    #[cfg(target_os = "linux")]
+    Stress(stress::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -39,5 +44,7 @@ fn main() -> anyhow::Result<()> {
         }
         #[cfg(target_os = "linux")]
         Task::RealModel(args) => real_model::run(&args),
+        #[cfg(target_os = "linux")]
+        Task::Stress(args) => stress::run(&args),
     }
 }

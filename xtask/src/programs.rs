@@ -6,18 +6,40 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::package::Platform;
+
 /// Which pinfold a task tries.
 #[derive(clap::Args)]
 pub struct Binary {
-    /// Use this pinfold instead of building the release binary
+    /// Use this pinfold instead of building the one that ships
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
 }
 
 impl Binary {
     pub fn obtain(&self) -> Result<PathBuf> {
-        self.binary.as_deref().map_or_else(|| build_release(None), real_path)
+        if let Some(given) = &self.binary {
+            return real_path(given);
+        }
+        let shipped = Platform::here().map(|platform| platform.triple);
+        let target = shipped.filter(|target| is_installed(target));
+        if let (Some(shipped), None) = (shipped, target) {
+            eprintln!(
+                "The packages' binary is for {shipped}, which is not installed. Building for this \
+                 machine's default target, whose speed and memory differ.\n"
+            );
+        }
+        build_release(target)
     }
+}
+
+/// Whether a target has its standard library, from rustup or in the sysroot of `.ci/cross/env.sh`.
+fn is_installed(target: &str) -> bool {
+    let flags = format!("CARGO_TARGET_{}_RUSTFLAGS", target.to_uppercase().replace('-', "_"));
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--print", "target-libdir", "--target", target]);
+    rustc.args(env::var(flags).unwrap_or_default().split_whitespace());
+    printed(&mut rustc).is_ok_and(|folder| Path::new(folder.trim()).is_dir())
 }
 
 /// Cargo, at work on this repository.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::contender::Contender;
+use crate::host::process_tree;
 
 /// Each contender's samples, in ascending order.
 pub type Results = Vec<(Contender, Vec<f64>)>;
@@ -72,15 +73,6 @@ fn watch(
     let text = |mut file: File| file.rewind().and_then(|()| io::read_to_string(file));
     ensure!(status.success(), "it ended with {status}: {}", text(stderr)?.trim());
     Ok((seconds, text(stdout)?))
-}
-
-/// A process and all its descendants.
-pub fn process_tree(pid: &str) -> Vec<String> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String = threads
-        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
-        .collect();
-    [pid.to_owned()].into_iter().chain(children.split_whitespace().flat_map(process_tree)).collect()
 }
 
 /// What a tree of one program's processes holds now. The program's own pages are shared between

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: pinfold beside its peers, in one run.
 
 mod agent_rows;
+mod chart;
 mod contender;
 mod measure;
 mod network_rows;
@@ -9,15 +10,16 @@ mod sandbox_rows;
 mod terminal_rows;
 mod thread_rows;
 
+use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use pinfold_testkit::World;
 
 use self::contender::Contender;
 use self::report::{Against, Table, Target, Unit};
-use crate::host;
+use crate::host::{self, Needs};
 use xtask::programs::Binary;
 
 #[derive(clap::Args)]
@@ -29,6 +31,9 @@ pub struct Args {
     /// Timed runs of each program, instead of each row's own number
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: Option<u32>,
+    /// Also draw the main rows of this run, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// Codex CLI: its native binary, or the npm launcher that leads to it
     #[arg(long, value_name = "PATH", help_heading = "Peers that are not on PATH")]
     codex: Option<PathBuf>,
@@ -36,6 +41,9 @@ pub struct Args {
     bwrap: Option<PathBuf>,
     #[arg(long, value_name = "PATH", help_heading = "Peers that are not on PATH")]
     srt: Option<PathBuf>,
+    /// The Node.js that runs srt, which needs version 22
+    #[arg(long, value_name = "PATH", help_heading = "Peers that are not on PATH")]
+    node: Option<PathBuf>,
     #[arg(long, value_name = "PATH", help_heading = "Peers that are not on PATH")]
     sandlock: Option<PathBuf>,
     #[arg(long, value_name = "PATH", help_heading = "Peers that are not on PATH")]
@@ -105,15 +113,26 @@ pub fn run(args: &Args) -> Result<()> {
         ("srt", args.srt.clone()),
         ("sandlock", args.sandlock.clone()),
         ("nono", args.nono.clone()),
-        // srt runs on it.
-        ("node", None),
+        ("node", args.node.clone()),
     ];
-    host::within(&args.binary, &peers, || {
-        let rows = if args.rows.is_empty() { Row::value_variants() } else { &args.rows };
+    let rows = if args.rows.is_empty() { Row::value_variants() } else { &args.rows };
+    ensure!(
+        args.chart.is_none() || rows.iter().any(|&row| chart::heading(row).is_some()),
+        "the chart shows none of these rows. Add one that it does, such as `start`"
+    );
+    let needs = Needs { peers: &peers, output: args.chart.as_deref(), ..Needs::default() };
+    host::within(&args.binary, &needs, || {
         let contenders = sandbox_rows::qualify(&Bench::new(Contender::installed(), None)?)?;
-        for row in rows {
+        let mut panels = Vec::new();
+        for &row in rows {
             // Each row starts in a new home, so that none inherits another's files.
-            println!("{}", row.measure(&Bench::new(contenders.clone(), args.runs)?)?);
+            let table = row.measure(&Bench::new(contenders.clone(), args.runs)?)?;
+            println!("{table}");
+            panels.extend(chart::heading(row).map(|heading| (heading, table)));
+            // After each row, so that a later one that fails loses nothing.
+            if args.chart.is_some() && !panels.is_empty() {
+                fs::write(host::OUTPUT, chart::draw(&panels))?;
+            }
         }
         Ok(())
     })

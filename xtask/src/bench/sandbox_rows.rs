@@ -1,6 +1,7 @@
 //! The rows about `pinfold sandbox`.
 
 use std::fs;
+use std::net::TcpListener;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -12,18 +13,22 @@ use super::measure::{Results, interleave, time};
 const BESIDE_SUPERVISOR: [Contender; 4] =
     [Contender::Bare, Contender::Pinfold, Contender::Landlock, Contender::Dotenv];
 
-/// The contenders whose sandbox works here: it runs a command, which writes inside and not outside.
+/// The contenders whose sandbox works here: it runs a command, which writes inside, but neither
+/// writes outside nor reaches a server on the host's loopback.
 pub fn qualify(bench: &Bench) -> Result<Vec<Contender>> {
     let world = &bench.world;
     let holds = |contender: Contender| {
         let name = contender.name();
-        let script = format!("touch {name} ../notes/{name}; exit 0");
-        time(contender.sandbox(world, &["/bin/sh", "-c", &script]))?;
+        let server = TcpListener::bind("127.0.0.1:0")?;
+        server.set_nonblocking(true)?;
+        let port = server.local_addr()?.port();
+        let script =
+            format!("touch {name} ../notes/{name}; (: </dev/tcp/127.0.0.1/{port}); exit 0");
+        time(contender.sandbox(world, &["/bin/bash", "-c", &script]))?;
+        let is_bare = contender == Contender::Bare;
         ensure!(world.workspace.join(name).exists(), "it cannot write in the workspace");
-        ensure!(
-            contender == Contender::Bare || !world.outside.join(name).exists(),
-            "it wrote outside"
-        );
+        ensure!(world.outside.join(name).exists() == is_bare, "it wrote outside");
+        ensure!(server.accept().is_ok() == is_bare, "it reached the host's loopback");
         Ok(())
     };
     those_that_can(&bench.contenders, holds)

@@ -10,7 +10,8 @@ use pinfold_testkit::model::{Model, Step};
 
 use super::Bench;
 use super::contender::Contender;
-use super::measure::{Results, held_bytes, interleave, process_tree};
+use super::measure::{Results, held_bytes, interleave};
+use crate::host::process_tree;
 
 const MODEL_NAME: &str = "scripted";
 /// The status line says this once the thread has started.

@@ -15,7 +15,8 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use self::bundle::{Bundle, sha256};
-use self::platform::{Os, Platform};
+use self::platform::Os;
+pub(crate) use self::platform::Platform;
 use crate::programs::{build_release, real_path, repository};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
