@@ -15,6 +15,7 @@ mod error;
 mod forerunner;
 mod gate;
 mod init;
+mod janitor;
 mod landlock;
 mod limits;
 mod mount_table;
@@ -51,6 +52,7 @@ pub(crate) fn run(
     forerunner: Option<Forerunner>,
 ) -> Result<Outcome, Failure> {
     let options = &Options { log_denials: on_denial.is_some(), ..options.clone() };
+    let _janitor = janitor::for_folders(policy)?;
     let made = crate::folders::Made::make(policy)?;
     let mut gate = gate::Gate::default();
     let admit = &mut |arrival, tap| gate.admit(gateway, policy, arrival, tap);

@@ -4,26 +4,30 @@
 //! them, because it may not write the cgroup file system.
 
 mod hierarchy;
-mod janitor;
 mod systemd;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use pinfold_paths::PathUri;
 use pinfold_policy::{Access, Policy};
+use rustix::process::Pid;
 
 use self::hierarchy::{Controller, Own};
-use self::janitor::Janitor;
 use super::error::{Context, Result as StepResult};
+use super::janitor::Janitor;
 use super::mount_table::{self, Mount};
+use super::signals;
 use crate::{MemoryKills, Refusal};
 
 /// The most that `pids.max` takes, and more than a kernel can have.
 const MAX_PROCESSES: u64 = 4 << 20;
+/// How long killed processes get to leave their cgroup.
+const PATIENCE: Duration = Duration::from_secs(10);
 const WAY_TO_VERSION_1: &str = "Run as root, or start pinfold in a cgroup that is delegated to you. In a \
                                 container, set the limit on the container";
 const WAY_TO_VERSION_2: &str = "Log in to a systemd session, or start pinfold as the only process of a cgroup \
@@ -181,7 +185,7 @@ impl Made {
     }
 
     fn remove(&self) {
-        self.folders.iter().for_each(|folder| janitor::empty_and_remove(folder));
+        self.folders.iter().for_each(|folder| empty_and_remove(folder));
         if let Some((refuge, turned_on)) = &self.refuge
             && let Some(own) = refuge.parent()
         {
@@ -189,8 +193,23 @@ impl Made {
                 _ = set(own, "cgroup.subtree_control", format_args!("-{controller}"));
             }
             _ = set(own, "cgroup.procs", 0);
-            janitor::empty_and_remove(refuge);
+            empty_and_remove(refuge);
         }
+    }
+}
+
+fn empty_and_remove(cgroup: &Path) {
+    let start = Instant::now();
+    while fs::remove_dir(cgroup).is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
+        && start.elapsed() < PATIENCE
+    {
+        let members = fs::read_to_string(cgroup.join("cgroup.procs")).unwrap_or_default();
+        let members = members.lines().filter_map(|id| Pid::from_raw(id.parse().ok()?));
+        for member in members.filter(|member| *member != rustix::process::getpid()) {
+            signals::send(member, libc::SIGKILL);
+        }
+        // Version 1 has no event for a cgroup that has become empty.
+        thread::sleep(Duration::from_millis(5));
     }
 }
 

@@ -1,22 +1,28 @@
-//! Removes the cgroups if pinfold is killed. Init cannot, since it may be killed along with it.
+//! Cleans up outside the walls if pinfold is killed. Init cannot, since it may be killed along with it.
 
+use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::Path;
-use std::time::{Duration, Instant};
-use std::{fs, io, thread};
 
+use pinfold_policy::Policy;
 use rustix::pipe::PipeFlags;
 use rustix::process::{Pid, WaitOptions};
 
-use crate::linux::launch::{namespaces, signals};
-
-/// How long killed processes get to leave their cgroup.
-const PATIENCE: Duration = Duration::from_secs(10);
+use super::error::Context;
+use super::{namespaces, signals};
+use crate::Refusal;
+use crate::folders::Made;
 
 /// A process in a session of its own. Dropping this dismisses it.
 pub(super) struct Janitor {
     pid: Pid,
     _lifeline: OwnedFd,
+}
+
+/// One for the missing folders of the user's rules, if there are any. It starts before they are
+/// made, so that no moment is left in which a kill would leave one.
+pub(super) fn for_folders(policy: &Policy) -> Result<Option<Janitor>, Refusal> {
+    let janitor = Made::foreseen(policy).map(|made| Janitor::start(|| made.remove_unused()));
+    Ok(janitor.transpose().step("start a process")?)
 }
 
 impl Janitor {
@@ -46,20 +52,5 @@ impl Drop for Janitor {
         signals::send(self.pid, libc::SIGKILL);
         let any_kind = WaitOptions::from_bits_retain(libc::__WALL.cast_unsigned());
         _ = rustix::process::waitpid(Some(self.pid), any_kind);
-    }
-}
-
-pub(super) fn empty_and_remove(cgroup: &Path) {
-    let start = Instant::now();
-    while fs::remove_dir(cgroup).is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
-        && start.elapsed() < PATIENCE
-    {
-        let members = fs::read_to_string(cgroup.join("cgroup.procs")).unwrap_or_default();
-        let members = members.lines().filter_map(|id| Pid::from_raw(id.parse().ok()?));
-        for member in members.filter(|member| *member != rustix::process::getpid()) {
-            signals::send(member, libc::SIGKILL);
-        }
-        // Version 1 has no event for a cgroup that has become empty.
-        thread::sleep(Duration::from_millis(5));
     }
 }
