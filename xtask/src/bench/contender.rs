@@ -121,8 +121,10 @@ impl Contender {
                 .args(["run", "-r", "/usr", "-r", "/lib", "-r", "/bin", "-r", "/etc"])
                 .args(["-w", "/tmp", "-w"])
                 .arg(workspace),
+            // `wrap` is its quickest way: it keeps no parent process and no audit log.
             Self::Nono => command
-                .args(["run", "--silent", "--block-net", "--allow-cwd", "--allow"])
+                .env("NONO_NO_UPDATE_CHECK", "1")
+                .args(["wrap", "--silent", "--block-net", "--allow-cwd", "--allow"])
                 .arg(workspace),
         };
         command.arg("--").args(argv);

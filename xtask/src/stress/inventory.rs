@@ -11,7 +11,7 @@ use rustix::process::WaitOptions;
 use crate::host::{self, process_tree};
 
 const SHOWN: usize = 5;
-/// The pauses add up to 20 seconds. An idle thread of a pool lives for 10.
+/// The pauses add up to 20 seconds.
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 
 /// How many there are of each thing, by its description.
@@ -62,7 +62,7 @@ impl Inventory {
         self.0.iter().filter_map(added).collect()
     }
 
-    fn add(&mut self, thing: impl Into<String>, count: usize) {
+    pub fn add(&mut self, thing: impl Into<String>, count: usize) {
         *self.0.entry(thing.into()).or_default() += count;
     }
 

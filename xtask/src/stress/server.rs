@@ -18,7 +18,12 @@ const COMMANDS: [(&str, bool); 5] = [
     ("true </dev/tcp/127.0.0.1/$PORT", false),
 ];
 /// After this many commands the hidden file is replaced, so that the next one needs new walls.
-const COMMANDS_PER_POLICY: usize = 50;
+/// That stops halfway, since new walls would hide what the old ones had gathered.
+const COMMANDS_PER_POLICY: usize = 10;
+/// The idle ones of a pool, which end after a while.
+const SPARE_THREADS: usize = 4;
+/// The supervisor lets this many closed sockets gather before it looks for them.
+const UNSWEPT_SOCKETS: usize = 128;
 
 pub fn warm_up(stage: &Stage) -> Result<()> {
     let before = Inventory::take(&[]);
@@ -30,7 +35,12 @@ pub fn warm_up(stage: &Stage) -> Result<()> {
 pub fn commands(stage: &Stage, count: usize) -> Result<()> {
     let mut client = start(stage);
     run(stage, &mut client, COMMANDS.len())?;
-    let before = Inventory::take(WRITABLE);
+    let mut before = Inventory::take(WRITABLE);
+    before.add("thread of pinfold", SPARE_THREADS);
+    if stage.world.env["PINFOLD_BACKEND"] == "landlock" {
+        before.add("descriptor of pinfold", UNSWEPT_SOCKETS);
+        before.add("Unix socket", UNSWEPT_SOCKETS);
+    }
     run(stage, &mut client, count)?;
     before.comes_back(WRITABLE).context("while it still runs")
 }
@@ -43,7 +53,7 @@ fn start(stage: &Stage) -> Client {
 
 fn run(stage: &Stage, client: &mut Client, count: usize) -> Result<()> {
     for (number, (command, tty)) in (1..=count).zip(COMMANDS.iter().cycle()) {
-        if number.is_multiple_of(COMMANDS_PER_POLICY) {
+        if number <= count / 2 && number.is_multiple_of(COMMANDS_PER_POLICY) {
             stage.world.write("project/new", "KEY=value\n");
             fs::rename(stage.world.workspace.join("new"), stage.world.workspace.join(".env"))?;
         }
