@@ -9,8 +9,10 @@ RUN apt-get update \
     && useradd --uid 1000 --create-home --shell /bin/bash pinfold \
     && install --directory --owner pinfold --group pinfold /work
 
+# A builder that does not set it fails here. Give it `--build-arg TARGETARCH=amd64`, or arm64.
 ARG TARGETARCH
-COPY ${TARGETARCH}/ /usr/local/
+COPY ${TARGETARCH}/bin/ /usr/local/bin/
+COPY ${TARGETARCH}/share/ /usr/local/share/
 
 # By number, so that Kubernetes can see that it is not root.
 USER 1000:1000

@@ -8,16 +8,17 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::bundle::Bundle;
-use super::platform::Platform;
+use super::platform::{Os, Platform};
 use crate::programs::{cargo, printed};
 
 pub const OWN: &str = include_str!("../../../LICENSE");
 const OF_THE_PAGE: &str = include_str!("../../../crates/server/page/dist/licenses.txt");
+const OF_RUST: &str = include_str!("../../package/licences/rust.txt");
+const OF_MUSL: &str = include_str!("../../package/licences/musl.txt");
 
 const HEADING: &str = "\
-pinfold holds the Rust standard library (MIT OR Apache-2.0, copyright The Rust Project Developers)
-and the crates below. The releases for Linux also hold musl (MIT, copyright Rich Felker and others).
-The crates' licence files follow the list, each text once.
+pinfold holds the crates below. Their licence files follow the list, each text once, and then those
+of its other parts.
 ";
 
 pub fn collect(platform: &Platform) -> Result<Bundle> {
@@ -31,9 +32,19 @@ pub fn collect(platform: &Platform) -> Result<Bundle> {
             users_by_text.entry(text).or_default().insert(name.clone());
         }
     }
+    // The grammars that highlight code are inside a crate, but each has a licence of its own.
+    for licence in two_face::acknowledgement::listing().for_syntaxes() {
+        let name = format!("the grammar {}", licence.rel_path.with_file_name("").display());
+        let users = users_by_text.entry(tidy(&licence.text)).or_default();
+        users.insert(name.replace('\\', "/").trim_end_matches('/').to_owned());
+    }
     let mut notices = format!("{HEADING}\n{}", String::from_iter(list));
     for (text, users) in users_by_text {
         notices += &format!("\n======== {}\n\n{text}\n", Vec::from_iter(users).join(", "));
+    }
+    notices += &format!("\n======== The Rust standard library\n\n{OF_RUST}");
+    if platform.os == Os::Linux {
+        notices += &format!("\n======== musl\n\n{OF_MUSL}");
     }
     notices += &format!("\n======== In the page of `pinfold app`\n\n{OF_THE_PAGE}");
     let mut licences = Bundle::default();
@@ -77,9 +88,12 @@ fn licence_texts(manifest: &Path) -> Result<Vec<String>> {
         let name = entry.file_name().to_string_lossy().to_uppercase();
         let is_licence = ["LICEN", "COPY", "NOTICE"].iter().any(|start| name.starts_with(start));
         if is_licence && entry.path().is_file() {
-            let text = String::from_utf8_lossy(&fs::read(entry.path())?).replace("\r\n", "\n");
-            texts.push(text.trim().to_owned());
+            texts.push(tidy(&String::from_utf8_lossy(&fs::read(entry.path())?)));
         }
     }
     Ok(texts)
+}
+
+fn tidy(text: &str) -> String {
+    text.replace("\r\n", "\n").trim().to_owned()
 }

@@ -126,6 +126,9 @@ fn the_archive_unpacks_into_a_prefix_and_is_reproducible() {
     assert!(shared("doc/pinfold/LICENSE").contains("Apache License"));
     let notices = shared("doc/pinfold/THIRD-PARTY-LICENSES");
     assert!(notices.contains("\ntokio ") && notices.contains("Tokio Contributors"));
+    for part in ["Rich Felker", "======== The Rust standard library", "the grammar "] {
+        assert!(notices.contains(part), "{part}");
+    }
     assert!(!notices.contains("proptest") && !notices.contains("windows-sys"));
 
     package("archive,image", &world.scratch().join("again"));
