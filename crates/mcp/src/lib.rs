@@ -5,6 +5,7 @@
 
 mod client;
 mod serve;
+mod server;
 mod servers;
 mod tool;
 
@@ -12,7 +13,8 @@ use pinfold_process::lock;
 
 pub use client::{CONFINED_ARGUMENT, Confinement, Host, TETHER_ARGUMENT, public_url};
 pub use serve::{Toolbox, serve};
-pub use servers::{Servers, State, Status};
+pub use server::{State, Status};
+pub use servers::Servers;
 pub use tool::{Output, Tool};
 
 /// The revisions that begin with `initialize`, the newest first.

@@ -214,6 +214,25 @@ fn a_call_that_goes_wrong_gets_a_result_that_says_how() {
 }
 
 #[test]
+fn a_server_that_dies_starts_again_for_the_next_call_until_it_cannot() {
+    let server = format!(
+        r#"echo >>lives; life=$(wc -l <lives); [ $life = 3 ] && exit 9 {GREETING}read -r _
+        [ $life = 2 ] && echo '{{"id":3,"result":{{"content":[{{"type":"text","text":"back"}}]}}}}' &&
+        read -r _; exit 7"#
+    );
+    let work = || call("work", json!({}));
+    let scene = Scene::new([work(), work(), work(), work(), work()]);
+    let config = script("s", &server, "");
+    configure(&scene, &format!("mcp_optional_startup_grace_ms = 50000\n{config}"));
+    let run = scene.json().finish().succeeded();
+    for (index, wanted) in ["code 7", "back", "code 7", "code 9", "code 9"].iter().enumerate() {
+        scene.assert_result(index, &[wanted]);
+    }
+    assert_eq!(run.err.matches("It starts again").count(), 2, "{}", run.err);
+    assert_eq!(scene.world.host("wc -l <lives"), "3\n");
+}
+
+#[test]
 fn a_signal_cancels_the_call_and_ends_the_servers_whole_tree() {
     let stubborn = format!(
         "trap '' INT TERM HUP; (setsid sleep 400 &){GREETING}read -r _; touch up; head -1 >heard; sleep 400"
