@@ -1,13 +1,17 @@
 //! Lists threads, newest first, from their files' times and first lines.
 
 use std::cmp::Reverse;
-use std::fs::File;
+use std::ffi::OsString;
+use std::fs::{DirEntry, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
 use std::time::SystemTime;
 
 use pinfold_config::Provider;
 use pinfold_paths::PathUri;
+use uuid::Uuid;
 
 use super::record::{self, Record};
 use super::{EXTENSION, Error, Place, Store, canonical_id, entries};
@@ -16,6 +20,9 @@ use crate::{Detail, ThreadInfo};
 /// The first prompt is looked for this far into a file.
 const MAX_OPENING_BYTES: u64 = 1 << 20;
 const MAX_PREVIEW_CHARS: usize = 200;
+const MAX_THREADS: usize = 4;
+/// Fewer files than this are not worth a thread.
+const MIN_SHARE: usize = 500;
 
 /// One thread in a list. Times are in seconds since 1970. A damaged file leaves fields empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -60,18 +67,14 @@ impl Store {
         &self,
         places: Option<&[Place]>,
     ) -> Result<impl ExactSizeIterator<Item = Summary> + Send + use<>, Error> {
-        let mut files = Vec::new();
+        let mut all = Vec::new();
         for place in places.map_or_else(|| self.places(), |places| Ok(places.to_vec()))? {
-            files.extend(entries(&self.folder.join(&place.0))?.filter_map(|entry| {
-                let path = entry.path();
-                id_of(&path)?;
-                // A kill between making a file and writing to it leaves it empty.
-                let metadata = entry.metadata().ok().filter(|it| it.is_file() && it.len() > 0)?;
-                Some(Reverse((metadata.modified().ok()?, path)))
-            }));
+            let folder = Arc::<Path>::from(self.folder.join(&place.0));
+            let entries: Vec<_> = entries(&folder)?.collect();
+            all.extend(date_all(&folder, &entries));
         }
-        files.sort_unstable();
-        Ok(Listing(files.into_iter()))
+        all.sort_unstable_by_key(|found| Reverse((found.updated, found.id)));
+        Ok(Listing(all.into_iter()))
     }
 
     /// The id of the thread that changed last, in one place or in all.
@@ -85,11 +88,42 @@ impl Store {
     pub fn summary(&self, id: &str) -> Result<Summary, Error> {
         let path = self.find(id)?;
         let updated = path.metadata().and_then(|it| it.modified()).map_err(Error::at(&path))?;
-        Ok(summarise(Reverse((updated, path))))
+        Ok(summarise(canonical_id(id).unwrap_or_default(), path, updated))
     }
 }
 
-type Found = Reverse<(SystemTime, PathBuf)>;
+/// A thread's file, before it is read.
+struct Found {
+    updated: SystemTime,
+    id: Uuid,
+    folder: Arc<Path>,
+    name: OsString,
+}
+
+/// Asking for the times is nearly all of a listing's work, so many files share it among threads.
+fn date_all(folder: &Arc<Path>, entries: &[DirEntry]) -> Vec<Found> {
+    let date_some = |some: &[DirEntry]| Vec::from_iter(some.iter().flat_map(|it| date(folder, it)));
+    let mut shares = entries.chunks(entries.len().div_ceil(MAX_THREADS).max(MIN_SHARE));
+    let own = shares.next().unwrap_or_default();
+    thread::scope(|scope| {
+        let start = |it| (it, thread::Builder::new().spawn_scoped(scope, move || date_some(it)));
+        let others: Vec<_> = shares.map(start).collect();
+        let mut all = date_some(own);
+        for (share, other) in others {
+            let found = other.ok().and_then(|thread| thread.join().ok());
+            all.extend(found.unwrap_or_else(|| date_some(share)));
+        }
+        all
+    })
+}
+
+fn date(folder: &Arc<Path>, entry: &DirEntry) -> Option<Found> {
+    let name = entry.file_name();
+    let id = Uuid::try_parse(name.to_str()?.strip_suffix(EXTENSION)?.strip_suffix('.')?).ok()?;
+    // A kill between making a file and writing to it leaves it empty.
+    let metadata = entry.metadata().ok().filter(|it| it.is_file() && it.len() > 0)?;
+    Some(Found { updated: metadata.modified().ok()?, id, folder: Arc::clone(folder), name })
+}
 
 /// Unlike `map`, it reads no file that is skipped.
 struct Listing(std::vec::IntoIter<Found>);
@@ -102,7 +136,8 @@ impl Iterator for Listing {
     }
 
     fn nth(&mut self, skipped: usize) -> Option<Summary> {
-        self.0.nth(skipped).map(summarise)
+        let Found { updated, id, folder, name } = self.0.nth(skipped)?;
+        Some(summarise(id.to_string(), folder.join(name), updated))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -112,15 +147,10 @@ impl Iterator for Listing {
 
 impl ExactSizeIterator for Listing {}
 
-fn id_of(path: &Path) -> Option<String> {
-    canonical_id(path.file_stem()?.to_str()?)
-        .filter(|_| path.extension() == Some(EXTENSION.as_ref()))
-}
-
-fn summarise(Reverse((updated, path)): Found) -> Summary {
+fn summarise(id: String, path: PathBuf, updated: SystemTime) -> Summary {
     let opening = File::open(&path).map(|file| BufReader::new(file.take(MAX_OPENING_BYTES)));
     let lines = opening.into_iter().flat_map(|file| file.split(b'\n')).map_while(Result::ok);
-    let (id, updated) = (id_of(&path).unwrap_or_default(), record::seconds(updated));
+    let updated = record::seconds(updated);
     let mut summary = Summary { id, path, created: updated, updated, ..Summary::default() };
     for record in lines.filter_map(|line| Record::parse(&line)) {
         match record {

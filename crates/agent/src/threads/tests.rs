@@ -188,6 +188,18 @@ fn a_listing_is_by_last_change_and_by_place() {
     assert!(matches!(fixture.store.last(Some(&far)), Err(Error::NoneHere)));
 }
 
+#[test]
+fn a_listing_of_many_misses_none_and_takes_no_other_file() {
+    let fixture = Fixture::new();
+    let path = fixture.store.find(&fixture.thread(&["one"])).unwrap();
+    for n in 0..1_200 {
+        fs::write(path.with_file_name(format!("00000000-0000-7000-8000-{n:012}.jsonl")), "\n")
+            .unwrap();
+    }
+    fs::write(path.with_extension("draft"), "x").unwrap();
+    assert_eq!(fixture.store.list(None).unwrap().len(), 1_201);
+}
+
 proptest! {
     #![proptest_config(seeded(64))]
 

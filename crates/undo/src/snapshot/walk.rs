@@ -108,8 +108,8 @@ impl<'a> Walk<'a> {
             _ => None,
         };
         let known = earlier.as_ref().map(|(_, known)| known);
-        let entries =
-            names.into_par_iter().filter_map(|it| self.entry(&place, it, known).transpose());
+        let entries = names.into_par_iter().enumerate();
+        let entries = entries.filter_map(|it| self.entry(&place, it, known).transpose());
         let work_tree = place.ignores.work_tree().filter(|_| is_top || place.depth == 0);
         let listing = Listing {
             rules: place.ignores.fingerprint,
@@ -127,7 +127,7 @@ impl<'a> Walk<'a> {
     fn entry(
         &self,
         place: &Place,
-        name: OsString,
+        (index, name): (usize, OsString),
         known: Option<&Listing>,
     ) -> Result<Option<Entry>> {
         let uncovered = |name, gap| {
@@ -148,7 +148,10 @@ impl<'a> Walk<'a> {
         if is_folder && self.camera.skipped.contains(&path()) {
             return Ok(None);
         }
-        let earlier = known.and_then(|known| known.find(&name));
+        let earlier = known.and_then(|known| {
+            // In most folders, each name is where it was.
+            known.entries.get(index).filter(|it| it.name == name).or_else(|| known.find(&name))
+        });
         let has_same_rules = known.is_some_and(|known| known.rules == place.ignores.fingerprint);
         let is_matched = match earlier.filter(|it| has_same_rules && it.has_verdict(is_folder)) {
             Some(earlier) => earlier.is_matched,
