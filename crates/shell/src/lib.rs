@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use arguments::{Invocation, LAUNCH_PATH};
 pub use detect::detect;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, with_traced_functions};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shell {

@@ -13,6 +13,7 @@ mod proof;
 mod readers;
 mod script;
 
+pub(crate) use posix::is_one_function;
 pub use proof::{Disk, Entry, RealPaths, prove_safe};
 pub use readers::{git_calls_in_line, git_calls_in_words};
 pub use script::{Assignment, Redirect, Script, SimpleCommand, Structure, Value, Word};

@@ -2,14 +2,17 @@
 
 #[cfg(test)]
 mod tests;
+mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::trace::with_traced_functions;
 use crate::{Invocation, Shell};
 
 const MARK: &str = "\0pinfold-snapshot\0";
+const EXPORTS: &str = "\0exports\0";
 /// The script travels in these, since Linux takes 128 KiB in one argument or variable.
 const CARRIERS: [&str; 4] =
     ["PINFOLD_SNAPSHOT_1", "PINFOLD_SNAPSHOT_2", "PINFOLD_SNAPSHOT_3", "PINFOLD_SNAPSHOT_4"];
@@ -50,6 +53,11 @@ impl Shell {
             _ => None,
         }
     }
+
+    /// Whether it must be started with `-v`, for [`with_traced_functions`].
+    pub fn needs_trace(&self) -> bool {
+        matches!(self.name().as_str(), "sh" | "dash")
+    }
 }
 
 impl Snapshot {
@@ -57,7 +65,7 @@ impl Snapshot {
     /// `is_secret` is left out, and so is everything that spells out its value.
     pub fn parse(output: &str, is_secret: impl Fn(&str, &str) -> bool) -> Option<Self> {
         let (_, rest) = output.split_once(MARK)?;
-        let (definitions, exports) = rest.split_once(MARK)?.0.split_once("\0exports\0")?;
+        let (definitions, exports) = rest.split_once(MARK)?.0.split_once(EXPORTS)?;
         let exports = exports.split('\0').filter_map(|record| record.split_once('='));
         let (secrets, exports): (Vec<_>, Vec<_>) =
             exports.partition(|(name, value)| is_secret(name, value));

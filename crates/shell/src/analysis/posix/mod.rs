@@ -26,6 +26,23 @@ pub(super) fn parse(line: &str) -> Script {
     std::panic::catch_unwind(walk).unwrap_or_else(|_| Script::unreadable("the parser failed"))
 }
 
+/// Whether the text defines a function, and does nothing else.
+pub(crate) fn is_one_function(text: &str) -> bool {
+    let is_one = || {
+        let program = limits::program(text).ok()?;
+        let [ast::CompoundList(items)] = &program.complete_commands[..] else { return None };
+        let [ast::CompoundListItem(list, ast::SeparatorOperator::Sequence)] = &items[..] else {
+            return None;
+        };
+        Some(
+            list.additional.is_empty() && matches!(list.first.seq[..], [ast::Command::Function(_)]),
+        )
+    };
+    text.len() <= MAX_LINE_BYTES
+        && !text.contains('\0')
+        && matches!(std::panic::catch_unwind(is_one), Ok(Some(true)))
+}
+
 #[derive(Default)]
 struct Walker {
     script: Script,
