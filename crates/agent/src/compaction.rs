@@ -50,7 +50,7 @@ impl Worker {
         }
         self.history.replace_start(old.len(), summary);
         self.link.emit(Event::ItemCompleted(item)).await;
-        self.link.emit(Event::Context(self.history.context_use())).await;
+        self.report_context(turn).await;
         Ok(true)
     }
 

@@ -25,15 +25,14 @@ pub(crate) struct History {
     /// The provider's first count after the last try at compacting, once it has given one.
     floor: Option<u64>,
     last: Usage,
-    total: Usage,
 }
 
 impl History {
     pub fn new(client: Client, entries: Vec<Entry>, link: Arc<Link>) -> Self {
-        let (preamble, last, total) = Default::default();
+        let (preamble, last) = Default::default();
         let conversation = Conversation::new(client, &preamble);
         let mut history =
-            Self { conversation, entries, preamble, link, tokens: 0, floor: Some(0), last, total };
+            Self { conversation, entries, preamble, link, tokens: 0, floor: Some(0), last };
         history.rebuild();
         history
     }
@@ -80,12 +79,11 @@ impl History {
         };
         self.floor.get_or_insert(self.tokens);
         self.last = reply.usage;
-        self.total += reply.usage;
     }
 
-    pub fn context_use(&self) -> ContextUse {
+    pub fn context_use(&self, total: Usage) -> ContextUse {
         let window = self.client().context_window();
-        ContextUse { tokens: self.tokens, window, last: self.last, total: self.total }
+        ContextUse { tokens: self.tokens, window, last: self.last, total }
     }
 
     /// Where compacting does not get below the limit, it waits until the history has grown again.

@@ -1,6 +1,5 @@
 //! A turn that reviews changes, and can write nothing.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use pinfold_config::{ApprovalPolicy, Settings};
@@ -22,9 +21,7 @@ struct Change {
 
 impl Worker {
     pub async fn review(&mut self, review: &Review, turn: &mut Turn) -> Outcome {
-        let usual = self.workspace.profile();
-        let read_only = Arc::new(usual.without_writes());
-        if let Err(error) = self.workspace.set_profile(&self.link, read_only).await {
+        if let Err(error) = self.workspace.change(&self.link, |it| it.is_read_only = true).await {
             return Outcome::Failed(error.to_string());
         }
         let settings = self.choices.settings.clone();
@@ -39,7 +36,7 @@ impl Worker {
 
         self.tools.mcp.only_reads = false;
         self.tools.configure(&self.choices.settings);
-        if let Err(error) = self.workspace.set_profile(&self.link, usual).await {
+        if let Err(error) = self.workspace.change(&self.link, |it| it.is_read_only = false).await {
             self.link.emit(Event::Notice(format!("The thread stays read-only: {error}"))).await;
         }
         outcome

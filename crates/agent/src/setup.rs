@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pinfold_config::{Entry, Flags, Provider, Settings};
-use pinfold_executor::{Executor, LocalExecutor, Opening, RemoteExecutor};
+use pinfold_executor::Opening;
 use pinfold_model::Client;
-use pinfold_policy::Site;
 
 use crate::threads::{self, Place};
+use crate::{Machine, local_executor};
 
 /// How pinfold was asked to work, before any file is read.
 #[derive(Clone, Debug)]
@@ -26,12 +26,9 @@ pub struct Choices {
     pub provider: Provider,
     pub model: String,
     pub settings: Settings,
-}
-
-/// Where commands will run. It has been checked, and nothing has been started.
-pub enum Machine {
-    Ready(Arc<dyn Executor>),
-    Remote(Box<std::process::Command>, Opening),
+    /// Whether the user has just picked the profile. That drops what they have allowed in the
+    /// thread, as another profile does, even if it is the same one.
+    pub picks_profile: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -76,12 +73,12 @@ pub enum StartError {
 }
 
 impl Launch {
-    /// Reads the config. Front ends show its `warnings`.
+    /// Reads the config. Front ends show its `warnings`. Another machine's project joins it later.
     pub fn settings(&self) -> Result<Settings, pinfold_config::Error> {
         let Self { flags, entry, executor } = self;
         let home = pinfold_policy::pinfold_home();
         match executor {
-            Some(_) => pinfold_config::load_without_project(flags, *entry, home.as_deref()),
+            Some(_) => pinfold_config::load_for_far_machine(flags, *entry, home.as_deref()),
             None => pinfold_config::load_with_home(flags, *entry, home.as_deref()),
         }
     }
@@ -145,39 +142,17 @@ impl Launch {
 impl Choices {
     pub fn of(settings: Settings) -> Result<Self, pinfold_config::Error> {
         let (provider, model) = settings.model.provider()?;
-        Ok(Self { provider, model, settings })
+        Ok(Self { provider, model, settings, picks_profile: false })
+    }
+
+    /// With the settings that another machine's project has joined, which may allow less search.
+    pub(crate) fn under(mut self, settings: Settings) -> Self {
+        self.provider.live_search &= settings.model.allows_live_search();
+        Self { settings, ..self }
     }
 
     pub(crate) fn client(&self) -> Result<Client, pinfold_model::Error> {
         let effort = self.settings.model.reasoning_effort.clone();
         Client::new(self.provider.clone(), self.model.clone(), effort)
     }
-}
-
-impl Machine {
-    /// Blocks while it connects. Also returns the far machine's warnings.
-    pub fn start(self) -> pinfold_executor::Result<(Arc<dyn Executor>, Vec<String>)> {
-        match self {
-            Self::Ready(executor) => Ok((executor, Vec::new())),
-            Self::Remote(transport, opening) => {
-                let (executor, warnings) = RemoteExecutor::connect(*transport, opening)?;
-                let far = |it: &String| format!("on the far machine: {}", it.replace('\n', " "));
-                Ok((Arc::new(executor), warnings.iter().map(far).collect()))
-            }
-        }
-    }
-}
-
-pub fn local_executor(settings: &Settings) -> Result<LocalExecutor, Box<dyn Error>> {
-    let options = sandbox_options(settings)?;
-    Ok(LocalExecutor::new(Site::here(&settings.workspace)?, std::env::current_exe()?, options))
-}
-
-/// The settings that say how this machine enforces a policy.
-pub fn sandbox_options(settings: &Settings) -> Result<pinfold_sandbox::Options, String> {
-    Ok(pinfold_sandbox::Options {
-        backend: settings.backend.as_deref().map(str::parse).transpose()?,
-        windows: settings.windows,
-        ..Default::default()
-    })
 }

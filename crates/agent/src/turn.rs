@@ -62,7 +62,7 @@ impl Worker {
         turn.usage += reply.usage;
         let cut_short = reply.cut_short.clone();
         let (calls, answer) = self.show(reply, previews).await;
-        self.link.emit(Event::Context(self.history.context_use())).await;
+        self.report_context(turn).await;
         if let Some(reason) = cut_short {
             return Break(Outcome::Failed(format!(
                 "the provider cut the model's reply short ({reason}). Ask for less at a time, or \
@@ -104,7 +104,7 @@ impl Worker {
                     // The history may fit all the same.
                     self.history.postpone_compaction();
                     self.link.emit(Event::Notice(format!("Not compacted: {why}"))).await;
-                    self.link.emit(Event::Context(self.history.context_use())).await;
+                    self.report_context(turn).await;
                 }
                 Err(outcome) => return Break(outcome),
                 Ok(_) => {}

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use pinfold_config::Project;
 use pinfold_model::{Entry, Preamble, ToolCall};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::Receiver;
 use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
 
 use crate::history::History;
 use crate::link::Link;
+use crate::machine::with_far_projects;
 use crate::tools::Tools;
 use crate::turn::Turn;
-use crate::workspace::Workspace;
-use crate::{Choices, Direction, Event, Job, Outcome, StartError, TurnId, prompt};
+use crate::workspace::{Workspace, crashed};
+use crate::{Choices, Direction, Event, Job, Outcome, StartError, TurnId, Usage, prompt};
 
 /// The longest that a call can wait.
 const USERS_COMMAND_WAIT_MS: u32 = 3_600_000;
@@ -31,6 +34,12 @@ pub(crate) struct Worker {
     pub choices: Choices,
     /// The front end's addition to the system prompt.
     pub instructions: String,
+    /// They join every change of the choices too.
+    pub far_projects: Option<Arc<[Project]>>,
+    /// For the model, before the first turn of a thread that goes on from its file.
+    pub reminder: Option<Entry>,
+    /// What the turns that have ended cost, since the thread was started or resumed.
+    pub spent: Usage,
 }
 
 impl Worker {
@@ -53,11 +62,14 @@ impl Worker {
         self.link.recorder.close();
         self.tools.mcp.close().await;
         // Dropping the executor waits for its processes.
-        let _ = tokio::task::spawn_blocking(move || drop(self)).await;
+        let _ = spawn_blocking(move || drop(self)).await;
     }
 
     async fn take_turn(&mut self, id: TurnId, job: Job) {
         self.link.emit(Event::TurnStarted(id)).await;
+        if let Some(reminder) = self.reminder.take() {
+            self.history.push(reminder);
+        }
         self.before_turn(id, &job).await;
         self.tools.approvals.begin_turn(&job);
         let mut turn = Turn::default();
@@ -74,9 +86,16 @@ impl Worker {
         self.tools.end_turn().await;
         self.after_turn().await;
         let Turn { usage, mut unsent } = turn;
+        self.spent += usage;
         // First, so that whoever hears of the end can start the next turn at once.
         unsent.extend(self.link.become_idle());
         self.link.emit(Event::TurnEnded { turn: id, outcome, usage, unsent }).await;
+    }
+
+    pub async fn report_context(&self, turn: &Turn) {
+        let mut total = self.spent;
+        total += turn.usage;
+        self.link.emit(Event::Context(self.history.context_use(total))).await;
     }
 
     /// The start of each request. It stays the same until the user changes something.
@@ -109,16 +128,22 @@ impl Worker {
         }
     }
 
-    async fn change(&mut self, choices: Choices) -> Result<(), StartError> {
+    async fn change(&mut self, mut choices: Choices) -> Result<(), StartError> {
         if choices.settings.workspace != self.choices.settings.workspace {
             let why = "a running thread keeps its folder; fork it, or start one there";
             return Err(StartError::Usage(why.to_owned()));
         }
+        if let Some(projects) = self.far_projects.clone() {
+            let settings = choices.settings.clone();
+            let joined = spawn_blocking(move || with_far_projects(settings, &projects));
+            choices = choices.under(joined.await.map_err(crashed)??);
+        }
         let client = choices.client()?;
-        let Choices { provider, model, settings } = &choices;
+        let Choices { provider, model, settings, picks_profile } = &choices;
         // A change of model alone keeps the grants that the user has given since.
-        if settings.profile != self.choices.settings.profile {
+        if *picks_profile || settings.profile != self.choices.settings.profile {
             self.tools.approvals.change_profile(settings.profile.clone()).await?;
+            self.tools.mcp.forget_approvals();
         }
         self.history.set_client(client);
         self.tools.configure(settings);

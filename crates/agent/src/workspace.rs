@@ -23,7 +23,16 @@ pub(crate) struct Workspace {
     /// Read once, so that the system prompt stays the same.
     pub context: Context,
     /// Held while the profile changes, since a grant can come at any moment.
-    changing: Mutex<()>,
+    chosen: Mutex<Chosen>,
+}
+
+/// What the profile is made from.
+#[derive(Clone)]
+pub(crate) struct Chosen {
+    /// The user's choice, with the thread's grants.
+    pub profile: Profile,
+    /// Whether a review has suspended its writes.
+    pub is_read_only: bool,
 }
 
 impl Workspace {
@@ -38,9 +47,9 @@ impl Workspace {
         let context = Context::load(&*executor, &profile, home, notices);
         Ok(Self {
             executor,
-            current: watch::Sender::new((profile.into(), place.into())),
+            current: watch::Sender::new((profile.clone().into(), place.into())),
             context,
-            changing: Mutex::default(),
+            chosen: Mutex::new(Chosen { profile, is_read_only: false }),
         })
     }
 
@@ -52,21 +61,19 @@ impl Workspace {
         Arc::clone(&self.current.borrow().1)
     }
 
-    /// Puts later calls under `profile` and tells the front end, unless it cannot be enforced.
-    pub async fn set_profile(&self, link: &Link, profile: Arc<Profile>) -> Result<()> {
-        self.update_profile(link, |_| profile).await
-    }
-
-    /// The same, for a profile that is made from the present one.
-    pub async fn update_profile(
-        &self,
-        link: &Link,
-        change: impl FnOnce(&Profile) -> Arc<Profile>,
-    ) -> Result<()> {
-        let _alone = self.changing.lock().await;
-        let profile = change(&self.profile());
+    /// Puts later calls under a changed profile and tells the front end, unless it cannot be
+    /// enforced.
+    pub async fn change(&self, link: &Link, change: impl FnOnce(&mut Chosen)) -> Result<()> {
+        let mut chosen = self.chosen.lock().await;
+        let mut wanted = chosen.clone();
+        change(&mut wanted);
+        let profile = Arc::new(match wanted.is_read_only {
+            true => wanted.profile.without_writes(),
+            false => wanted.profile.clone(),
+        });
         let asked = Arc::clone(&profile);
         let place = self.query(move |executor, _| executor.describe(&asked)).await?;
+        *chosen = wanted;
         let name = profile.name.clone();
         self.current.send_replace((profile, place.clone().into()));
         link.announce(|info| (info.profile, info.place) = (name, place)).await;

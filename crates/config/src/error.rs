@@ -42,13 +42,23 @@ impl Error {
     }
 }
 
-/// Spells out every character that a terminal would obey or hide.
+/// Spells out every character that a terminal would obey or hide. This is for names.
 pub fn printable(text: impl Display) -> String {
-    let mut shown = String::new();
-    for character in text.to_string().chars() {
-        match character {
-            '"' | '\'' | '\\' => shown.push(character),
-            _ => shown.extend(character.escape_debug()),
+    spelt_out(&text.to_string(), |character| !matches!(character, '"' | '\'' | '\\'))
+}
+
+/// Spells out only those that it would obey, apart from line ends and tabs. This is for prose,
+/// where many scripts need their joiners and combining marks.
+pub fn printable_lines(text: &str) -> String {
+    spelt_out(text, |character| character.is_control() && !matches!(character, '\n' | '\t'))
+}
+
+fn spelt_out(text: &str, is_suspect: impl Fn(char) -> bool) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match is_suspect(character) {
+            true => shown.extend(character.escape_debug()),
+            false => shown.push(character),
         }
     }
     shown

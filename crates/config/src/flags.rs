@@ -89,3 +89,10 @@ pub struct Flags {
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_processes: Option<String>,
 }
+
+impl Flags {
+    /// The looser defaults of this machine's Windows sandbox must not travel.
+    pub(crate) fn for_another_machine(&self) -> Self {
+        Self { platform: Some(pinfold_policy::Platform::Linux), ..self.clone() }
+    }
+}

@@ -26,7 +26,7 @@ mod tui;
 mod values;
 
 pub use edit::{ConfigFile, ServerKey};
-pub use error::{Error, printable};
+pub use error::{Error, printable, printable_lines};
 pub use file::write_private;
 pub use flags::Flags;
 pub use grant::parse_grant;
@@ -34,7 +34,7 @@ pub use import::{ImportReport, import_settings};
 pub use load::{load, load_with_home, load_without_project, working_folder};
 pub use mcp::*;
 pub use model::{BUILT_IN_PROVIDERS, BuiltInProvider, ModelSettings};
-pub use project::{Project, RulesFile, TrustStore, rules_files};
+pub use project::{Project, Recipe, RulesFile, TrustStore, load_for_far_machine, rules_files};
 pub use provider::{Provider, Secret, Vendor, WireApi};
 pub use settings::{ApprovalPolicy, Entry, Settings};
 pub use tui::{NotifyCondition, NotifyMethod, ThemeChoice, TuiSettings, remember_model};

@@ -8,7 +8,7 @@ use crate::error::{listed, no_such, printable};
 use crate::field::{Field, Reference};
 use crate::project::tighten;
 use crate::schema::Config;
-use crate::{Entry, Error, Flags, Project, Settings, TrustStore, resolve};
+use crate::{Entry, Error, Flags, Project, Recipe, Settings, TrustStore, resolve};
 
 pub(crate) const FILE_NAME: &str = "config.toml";
 
@@ -20,40 +20,41 @@ pub fn load(flags: &Flags, entry: Entry) -> Result<Settings, Error> {
 /// As [`load`], with pinfold's home given.
 pub fn load_with_home(flags: &Flags, entry: Entry, home: Option<&Path>) -> Result<Settings, Error> {
     let workspace = working_folder(flags.cd.as_deref())?;
-    stack(flags, entry, home, &workspace, Project::find(&workspace, home)?)
+    stack(flags, entry, home, &workspace, &Project::find(&workspace, home)?, &mut |_| {})
 }
 
-/// As [`load_with_home`], for work on another machine. No project is read, and the settings' `workspace` is
-/// `-C` as it was spelt, which need not exist here.
+/// As [`load_with_home`], but no project is read, and the settings' `workspace` is `-C` as it was
+/// spelt, which need not exist here.
 pub fn load_without_project(
     flags: &Flags,
     entry: Entry,
     home: Option<&Path>,
 ) -> Result<Settings, Error> {
     let workspace = flags.cd.clone().unwrap_or_default();
-    // The looser defaults of this machine's Windows sandbox must not travel.
-    let flags = &Flags { platform: Some(pinfold_policy::Platform::Linux), ..flags.clone() };
-    stack(flags, entry, home, &workspace, Vec::new())
+    let settings = stack(&flags.for_another_machine(), entry, home, &workspace, &[], &mut |_| {})?;
+    Ok(Settings { recipe: Some(Recipe { flags: flags.clone(), entry }.into()), ..settings })
 }
 
-fn stack(
+/// `confine` takes out of some layers' outcome what even a trusted project may not decide.
+pub(crate) fn stack(
     flags: &Flags,
     entry: Entry,
     home: Option<&Path>,
     workspace: &Path,
-    found: Vec<Project>,
+    found: &[Project],
+    confine: &mut dyn FnMut(&mut Settings),
 ) -> Result<Settings, Error> {
     let user = home.map(|home| Document::read(&home.join(FILE_NAME))).transpose()?.flatten();
     let overrides = flags.config.iter().map(|setting| Document::from_override(setting));
     let overrides = overrides.collect::<Result<Vec<_>, _>>()?;
     let mut projects = Vec::new();
     for project in found {
-        let trusted = home.map_or(Ok(false), |home| TrustStore::new(home).trusts(&project))?;
+        let trusted = home.map_or(Ok(false), |home| TrustStore::new(home).trusts(project))?;
         projects.extend(project.document()?.map(|document| (project, document, trusted)));
     }
 
     // The settings under the trusted layers, and perhaps one more.
-    let settle = |also: Option<&Path>| {
+    let mut settle = |also: Option<&Path>| {
         let counted = projects
             .iter()
             .filter(|(project, _, trusted)| *trusted || also == Some(project.folder()));
@@ -61,6 +62,7 @@ fn stack(
         let (config, warnings) = merge(&files, &overrides, flags, home)?;
         let mut settings = resolve::settings(config, flags, entry, workspace, home)?;
         settings.warnings.extend(warnings);
+        confine(&mut settings);
         Ok::<_, Error>(settings)
     };
     let mut untrusted =
@@ -84,8 +86,8 @@ fn stack(
 }
 
 fn distrust(project: &Project, effect: &str) -> String {
-    let file = project.config_path();
-    format!("{} is not trusted{effect}. Read it, then run `pinfold trust`.", file.display())
+    let (file, advice) = (project.config_path(), project.how_to_trust());
+    format!("{} is not trusted{effect}. {advice}", file.display())
 }
 
 /// The real path of `chosen`, or else of the current folder.

@@ -69,6 +69,7 @@ pub(crate) fn settings(
         undo: config.undo.unwrap_or(true),
         allow_login_shell: config.allow_login_shell.unwrap_or(true),
         tui: config.tui,
+        recipe: None,
         warnings,
     })
 }

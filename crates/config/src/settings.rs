@@ -35,6 +35,8 @@ pub struct Settings {
     /// Whether turns take the snapshots that undo needs.
     pub undo: bool,
     pub tui: crate::TuiSettings,
+    /// Kept for as long as another machine's project may still join these settings.
+    pub recipe: Option<Box<crate::Recipe>>,
     /// Lines for the user, without a prefix, and safe to print on a terminal.
     pub warnings: Vec<String>,
 }

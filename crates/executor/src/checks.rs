@@ -1,10 +1,9 @@
 //! Checks on what an end that is not trusted answers, be it a helper or another machine.
 
-use base64::prelude::*;
 use pinfold_policy::Denial;
 use pinfold_process::{Excerpt, MAX_EXCERPT_BYTES};
 
-use crate::Wait;
+use crate::{Bytes, Wait};
 
 /// Whether this is no more output than was asked for.
 pub(crate) fn fits(output: &Excerpt, wait: Wait) -> bool {
@@ -30,9 +29,9 @@ pub(crate) fn memory_notice() -> String {
     format!("\npinfold: {}\n", pinfold_sandbox::MemoryKills::NOTICE)
 }
 
-/// A file's bytes from Base64, unless they are more than was asked for.
-pub(crate) fn decode_file(encoded: &str, max_bytes: u64) -> Option<Vec<u8>> {
-    BASE64_STANDARD.decode(encoded).ok().filter(|bytes| bytes.len() as u64 <= max_bytes)
+/// A file's bytes, unless they are more than was asked for.
+pub(crate) fn file_within(Bytes(bytes): Bytes, max_bytes: u64) -> Option<Vec<u8>> {
+    (bytes.len() as u64 <= max_bytes).then_some(bytes)
 }
 
 /// Whether it is about one `host:port`, so that allowing its target cannot open more than that.

@@ -8,9 +8,10 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use base64::prelude::*;
 use pinfold_paths::PathUri;
 use serde::{Deserialize, Serialize};
+
+use crate::Bytes;
 
 /// In each folder, the first of these that is there and not empty counts.
 const INSTRUCTIONS: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
@@ -35,14 +36,13 @@ pub struct Guides {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Guide {
     pub path: PathUri,
-    /// The file's start in Base64, or why it cannot be read.
-    start: Result<String, String>,
+    start: Result<Bytes, String>,
 }
 
 impl Guide {
     /// The bytes that the file starts with, or why it cannot be read.
-    pub fn start(&self) -> Result<Vec<u8>, String> {
-        BASE64_STANDARD.decode(self.start.as_ref()?).map_err(|cause| cause.to_string())
+    pub fn start(&self) -> Result<&[u8], String> {
+        Ok(&self.start.as_ref()?.0)
     }
 
     pub(crate) fn withhold(&mut self, reason: String) {
@@ -53,7 +53,7 @@ impl Guide {
         let mut bytes = Vec::new();
         let read =
             crate::helper::open_regular(path).and_then(|it| it.take(most).read_to_end(&mut bytes));
-        let start = read.map(|_| BASE64_STANDARD.encode(bytes)).map_err(|cause| cause.to_string());
+        let start = read.map(|_| Bytes(bytes)).map_err(|cause| cause.to_string());
         Some(Self { path: PathUri::from_native(path).ok()?, start })
     }
 }
@@ -84,7 +84,7 @@ impl Guides {
     /// Whether these are no more than a search gives.
     pub(crate) fn are_few(&self) -> bool {
         let fits = |guide: &Guide| match &guide.start {
-            Ok(start) => start.len() as u64 <= 2 * MAX_INSTRUCTION_BYTES,
+            Ok(start) => start.0.len() as u64 <= MAX_INSTRUCTION_BYTES,
             Err(reason) => reason.len() <= 4096,
         };
         let both = [&self.instructions, &self.skills];

@@ -21,5 +21,8 @@ pub use guides::{Guide, Guides};
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use interface::*;
 pub use local::LocalExecutor;
-pub use remote::{Opened, Opening, RemoteExecutor, serve_executor, transport_command};
+pub use remote::{
+    Opened, Opening, ProjectFiles, RemoteExecutor, Welcome, serve_executor, transport_command,
+};
 pub use turns::Turns;
+pub use wire::Bytes;

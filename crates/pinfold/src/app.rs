@@ -8,8 +8,8 @@ use pinfold_config::Entry;
 use pinfold_server::app::App;
 
 use crate::executor::Target;
-use crate::report;
 use crate::signals::Signals;
+use crate::{report, servers};
 
 /// Open the agent in your browser, at this workspace
 #[derive(clap::Args)]
@@ -29,13 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let served = runtime.map_err(Into::into).and_then(|runtime| {
-        let served = runtime.block_on(serve(args));
-        runtime.shutdown_background();
-        served
-    });
-    served.inspect_err(|error| report::error(error)).map_or(ExitCode::FAILURE, |()| 0.into())
+    servers::run(serve(args))
 }
 
 async fn serve(args: &Args) -> Result<(), Box<dyn Error + Send + Sync>> {

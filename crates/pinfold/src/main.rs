@@ -13,6 +13,7 @@ mod mcp;
 mod reference;
 mod report;
 mod rules;
+mod runtime;
 mod sandbox;
 mod servers;
 mod signals;

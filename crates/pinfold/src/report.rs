@@ -2,22 +2,23 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::process::ExitCode;
 
-/// Spells out the control characters that a terminal would obey, apart from line ends and tabs.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() && !matches!(character, '\n' | '\t') {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
+use pinfold_config::printable_lines;
 
 pub fn error(message: impl Display) {
-    _ = writeln!(std::io::stderr(), "pinfold: {}", printable(&message.to_string()));
+    _ = writeln!(std::io::stderr(), "pinfold: {}", printable_lines(&message.to_string()));
+}
+
+/// 0, or 1 once the error has been shown.
+pub fn exit_code(result: Result<(), impl Display>) -> ExitCode {
+    result.map_err(error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// Shows a mistake in the command line or the config, and gives the code for that.
+pub fn usage_error(message: impl Display) -> ExitCode {
+    error(message);
+    ExitCode::from(2)
 }
 
 pub fn warning(message: impl Display) {
@@ -26,7 +27,13 @@ pub fn warning(message: impl Display) {
 
 /// Prints a result. A reader that has gone away is no error.
 pub fn output(text: impl Display) {
-    _ = std::io::stdout().write_all(printable(&text.to_string()).as_bytes());
+    _ = std::io::stdout().write_all(printable_lines(&text.to_string()).as_bytes());
+}
+
+/// Whether a terminal should get colours. On Windows, one that names no kind may not know them.
+pub fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").map_or(cfg!(unix), |name| name != "dumb")
 }
 
 /// JSON on one line, for a program or a terminal.

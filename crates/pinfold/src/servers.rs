@@ -1,5 +1,6 @@
 //! The commands that serve another program on stdio.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
@@ -7,7 +8,7 @@ use pinfold_agent::Launch;
 use pinfold_config::Entry;
 
 use crate::executor::Target;
-use crate::{login, report};
+use crate::{login, report, runtime};
 
 /// Serve an editor, such as Zed, over the Agent Client Protocol on stdio
 #[derive(clap::Args)]
@@ -40,19 +41,19 @@ pub fn app_server(args: &AppServer) -> ExitCode {
     serve(&args.target, pinfold_server::app_server::serve)
 }
 
-/// A signal is left to end the process, since the commands end with it however it ends.
 fn serve(target: &Target, server: impl AsyncFnOnce(Launch) -> io::Result<()>) -> ExitCode {
-    if io::stdin().is_terminal() {
-        report::error("this command talks to a program on its stdin and stdout, not to a terminal");
-        return ExitCode::from(2);
-    }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let served = runtime.and_then(|runtime| {
-        let served = runtime.block_on(server(target.launch(Entry::Interactive)));
-        runtime.shutdown_background();
-        served
-    });
-    served
-        .inspect_err(|error| report::error(error))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let way_out = "Name it in that program's settings, as the command to start";
+    refuse_terminal(way_out).unwrap_or_else(|| run(server(target.launch(Entry::Interactive))))
+}
+
+/// The exit code for a server that somebody has started by hand.
+pub fn refuse_terminal(way_out: &str) -> Option<ExitCode> {
+    let problem = "this command talks to a program on its stdin and stdout, not to a terminal";
+    io::stdin().is_terminal().then(|| report::usage_error(format_args!("{problem}. {way_out}")))
+}
+
+/// Unless the server catches it, a signal is left to end the process, since the commands end with
+/// it however it ends.
+pub fn run<E: Display + From<io::Error>>(server: impl Future<Output = Result<(), E>>) -> ExitCode {
+    report::exit_code(runtime::block_on(server).unwrap_or_else(|error| Err(error.into())))
 }

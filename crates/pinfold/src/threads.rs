@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> ExitCode {
-    list(&args).inspect_err(|error| report::error(error)).map_or(ExitCode::FAILURE, |()| 0.into())
+    report::exit_code(list(&args))
 }
 
 fn list(args: &Args) -> Result<(), Box<dyn Error>> {

@@ -4,7 +4,8 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use pinfold_config::{Project, TrustStore, working_folder};
+use pinfold_agent::Launch;
+use pinfold_config::{Entry, Flags, Project, TrustStore, working_folder};
 use pinfold_rules::Rules;
 
 use crate::report;
@@ -15,42 +16,28 @@ pub struct Args {
     /// Trust the project in this folder instead of the current one
     #[arg(short = 'C', long, value_name = "FOLDER")]
     cd: Option<PathBuf>,
+    /// Trust the project on the machine that this command reaches, for work through it
+    #[arg(long, value_name = "COMMAND")]
+    executor: Option<String>,
     /// Withdraw trust
     #[arg(long)]
     revoke: bool,
 }
 
 pub fn run(args: Args) -> ExitCode {
-    match change_trust(&args) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            report::error(error);
-            ExitCode::FAILURE
-        }
-    }
+    report::exit_code(change_trust(&args))
 }
 
 fn change_trust(args: &Args) -> Result<(), Box<dyn Error>> {
-    let workspace = working_folder(args.cd.as_deref())?;
     let home = pinfold_policy::pinfold_home().ok_or("there is no home folder; set PINFOLD_HOME")?;
     let store = TrustStore::new(&home);
-
     if args.revoke {
-        // It reads none of the project's files, so it works whatever has become of them.
-        let mut revoked = false;
-        for folder in Project::candidates(&workspace) {
-            if store.remove(&folder)? {
-                report::output(format_args!("No longer trusting {}.\n", folder.display()));
-                revoked = true;
-            }
-        }
-        if !revoked {
-            report::output("This project was not trusted.\n");
-        }
-        return Ok(());
+        return revoke(args, &store);
     }
-
-    let projects = Project::find(&workspace, Some(&home))?;
+    let projects = match args.executor {
+        Some(_) => far_projects(args)?,
+        None => Project::find(&working_folder(args.cd.as_deref())?, Some(&home))?,
+    };
     if projects.is_empty() {
         return Err("there is nothing to trust: this project has no .pinfold folder".into());
     }
@@ -63,4 +50,32 @@ fn change_trust(args: &Args) -> Result<(), Box<dyn Error>> {
         report::output(format_args!("Trusting {folder} until its config or rules change.\n"));
     }
     Ok(())
+}
+
+fn revoke(args: &Args, store: &TrustStore) -> Result<(), Box<dyn Error>> {
+    let mut revoked = Vec::new();
+    if args.executor.is_some() {
+        for project in far_projects(args)? {
+            revoked.extend(store.remove_project(&project)?.then(|| project.folder().to_owned()));
+        }
+    } else {
+        // It reads none of the project's files, so it works whatever has become of them.
+        for folder in Project::candidates(&working_folder(args.cd.as_deref())?) {
+            revoked.extend(store.remove(&folder)?.then_some(folder));
+        }
+    }
+    for folder in &revoked {
+        report::output(format_args!("No longer trusting {}.\n", folder.display()));
+    }
+    if revoked.is_empty() {
+        report::output("This project was not trusted.\n");
+    }
+    Ok(())
+}
+
+fn far_projects(args: &Args) -> Result<Vec<Project>, Box<dyn Error>> {
+    let flags = Flags { cd: args.cd.clone(), ..Flags::default() };
+    let launch = Launch { flags, entry: Entry::Sandbox, executor: args.executor.clone() };
+    let reached = launch.machine(&launch.settings()?)?.reach()?;
+    Ok(reached.far_projects.as_deref().unwrap_or_default().to_vec())
 }

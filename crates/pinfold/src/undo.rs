@@ -5,13 +5,13 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use pinfold_config::Entry;
+use pinfold_config::{Entry, printable_lines};
 use pinfold_executor::Executor;
 use pinfold_policy::Profile;
 use pinfold_undo::{Direction, MAX_LISTED, Part, Uncovered, name_from};
 
 use crate::executor::Target;
-use crate::report;
+use crate::report::{self, exit_code};
 
 const WHERE_TURNS_ARE: &str = "turns belong to the folder that the agent worked in, which -C names";
 
@@ -33,13 +33,12 @@ pub fn diff(target: &Target) -> ExitCode {
             return Ok(());
         };
         let is_terminal = io::stdout().is_terminal();
-        let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-            && std::env::var_os("TERM").map_or(cfg!(unix), |name| name != "dumb");
+        let has_colour = report::wants_colour();
         let lines = diff.unified().into_iter().map(|(part, line)| match colour(part) {
             // A program gets the files' own bytes.
             _ if !is_terminal => line + "\n",
-            Some(code) if has_colour => format!("\x1b[{code}m{}\x1b[m\n", report::printable(&line)),
-            _ => report::printable(&line) + "\n",
+            Some(code) if has_colour => format!("\x1b[{code}m{}\x1b[m\n", printable_lines(&line)),
+            _ => printable_lines(&line) + "\n",
         });
         let written = io::stdout().write_all(lines.collect::<String>().as_bytes());
         for Uncovered { path, why } in &diff.uncovered.items {
@@ -69,11 +68,8 @@ fn connect(target: &Target) -> Result<(Arc<dyn Executor>, Profile), Box<dyn Erro
     // As for `pinfold sandbox`, the default profile writes the workspace.
     let launch = target.launch(Entry::Sandbox);
     let settings = launch.settings()?;
-    let (executor, warnings) = launch.machine(&settings)?.start()?;
-    settings.warnings.iter().chain(&warnings).for_each(report::warning);
-    Ok((executor, settings.profile))
-}
-
-fn exit_code(result: Result<(), Box<dyn Error>>) -> ExitCode {
-    result.map_err(report::error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    settings.warnings.iter().for_each(report::warning);
+    let (reached, settings) = launch.machine(&settings)?.start(settings)?;
+    reached.notices.iter().for_each(report::warning);
+    Ok((reached.executor, settings.profile))
 }

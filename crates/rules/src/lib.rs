@@ -11,7 +11,7 @@ mod rule;
 
 use std::path::Path;
 
-use pinfold_config::RulesFile;
+use pinfold_config::{Project, RulesFile};
 
 pub use judge::{Cover, Objection, Typing, cover, prefix_to_offer, program_name};
 pub use remembered::{Approval, Memory, Record};
@@ -32,18 +32,23 @@ pub struct Rules {
 impl Rules {
     /// Reads the rules in pinfold's `home`, and those of the project around `workspace`.
     pub fn load(home: Option<&Path>, workspace: Option<&Path>) -> Result<Self, Error> {
-        let files = pinfold_config::rules_files(home, workspace);
+        let projects = workspace.map_or(Ok(Vec::new()), |folder| Project::find(folder, home));
+        Self::of_projects(home, &projects.map_err(|it| Error(it.to_string()))?)
+    }
+
+    /// The same, for projects that have been found, perhaps on another machine.
+    pub fn of_projects(home: Option<&Path>, projects: &[Project]) -> Result<Self, Error> {
+        let files = pinfold_config::rules_files(home, projects);
         let mut all = Self::default();
-        for RulesFile { path, bytes, trusted } in files.map_err(|it| Error(it.to_string()))? {
+        for RulesFile { path, bytes, lacks_trust } in files.map_err(|it| Error(it.to_string()))? {
             let name = path.display().to_string();
             let Self { mut rules, warnings } = Self::parse(&name, &bytes)?;
-            let count = rules.len();
-            rules.retain(|rule| trusted || rule.decision != Decision::Allow);
-            if rules.len() < count {
+            if let Some(advice) = lacks_trust
+                && rules.extract_if(.., |rule| rule.decision == Decision::Allow).count() > 0
+            {
+                let name = pinfold_config::printable(name);
                 all.warnings.push(format!(
-                    "{} is not trusted, so pinfold left out its `allow` rules. Read it, then run \
-                     `pinfold trust`.",
-                    pinfold_config::printable(name)
+                    "{name} is not trusted, so pinfold left out its `allow` rules. {advice}"
                 ));
             }
             all.rules.extend(rules);

@@ -61,7 +61,6 @@ impl Approvals {
         let is_prompted = doubt.is_some();
         let (permit, era) = (Permit::default(), self.state().era);
         let mut case = Case { item, command, wish, permit, dialect, is_prompted, era };
-        self.state().passing.clear();
 
         if place.unenforced {
             // Otherwise the executor says whether it needs approval.

@@ -6,6 +6,7 @@ use pinfold_policy::{Attempt, Denial, Grant, Profile, Review};
 use pinfold_rules::Approval;
 
 use super::{Approvals, CARRY_ON, NOBODY_TO_ASK, choice};
+use crate::workspace::Chosen;
 use crate::{Decision, Question};
 
 /// Ends the name of a profile that approvals have widened.
@@ -129,9 +130,8 @@ impl Approvals {
         match decision {
             Decision::Once => permit.grants.extend(grants),
             Decision::ForThread | Decision::Always => {
-                let widen =
-                    self.workspace.update_profile(&self.link, |it| widened(it, &grants).into());
-                widen.await.map_err(only_this_call)?;
+                let widen = |it: &mut Chosen| it.profile = widened(&it.profile, &grants);
+                self.workspace.change(&self.link, widen).await.map_err(only_this_call)?;
                 if decision == Decision::Always {
                     self.remember(grants.into_iter().map(Approval::Grant).collect()).await;
                 }

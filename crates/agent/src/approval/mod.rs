@@ -8,6 +8,7 @@ mod files;
 mod grants;
 mod input;
 mod instructions;
+mod loans;
 mod network;
 mod prefixes;
 mod standing;
@@ -23,9 +24,10 @@ pub(crate) use self::command::{Case, Wish};
 pub(crate) use self::grants::{Permit, Retry};
 pub(crate) use self::input::Session;
 pub(crate) use self::instructions::{notice, unenforced_instructions};
+use self::standing::Recalled;
 pub(crate) use self::standing::Standing;
 use crate::link::Link;
-use crate::workspace::Workspace;
+use crate::workspace::{Chosen, Workspace};
 use crate::{Choice, Decision, Event, ItemId, Job, Question, Subject};
 
 const NOBODY_TO_ASK: &str = "approvals are off, so nobody can be asked";
@@ -39,6 +41,7 @@ pub(crate) struct Approvals {
     /// Held from a grant's review to its answer, so that one answer spares the next question.
     one_at_a_time: tokio::sync::Mutex<()>,
     watcher: network::Watcher,
+    borrower: loans::Borrower,
 }
 
 struct State {
@@ -49,7 +52,7 @@ struct State {
     prefixes: Vec<Approval>,
     /// What the user has said no to. Only the model can bring it up again.
     declined: Vec<Grant>,
-    /// The hosts that are allowed until the next command starts.
+    /// The hosts that are allowed until a command starts or ends.
     passing: Vec<Grant>,
     edits_are_allowed: bool,
     era: Era,
@@ -74,8 +77,9 @@ impl Approvals {
             edits_are_allowed: false,
             era: Era::default(),
         };
-        let (one_at_a_time, watcher) = Default::default();
-        Arc::new(Self { workspace, link, standing, state: state.into(), one_at_a_time, watcher })
+        let (one_at_a_time, watcher, borrower) = Default::default();
+        let state = state.into();
+        Arc::new(Self { workspace, link, standing, state, one_at_a_time, watcher, borrower })
     }
 
     pub fn set_policy(&self, policy: ApprovalPolicy) {
@@ -88,18 +92,24 @@ impl Approvals {
         state.era.is_review = matches!(job, Job::Review(_));
     }
 
-    /// Starts afresh from `profile` and the project's remembered grants.
+    /// Starts afresh from `profile` and the project's remembered approvals.
     pub async fn change_profile(&self, profile: Profile) -> Result<()> {
         let memory = self.standing.memory.clone();
         let recall = move |executor: &dyn Executor, _: &Profile| {
             Ok(standing::recall(memory.as_ref(), executor, profile))
         };
-        let (profile, mut notices) = self.workspace.query(recall).await?;
-        self.workspace.set_profile(&self.link, profile.into()).await?;
+        let Recalled { profile, prefixes, mut notices } = self.workspace.query(recall).await?;
+        let is_the_same = profile == *self.workspace.profile();
+        let afresh = |chosen: &mut Chosen| *chosen = Chosen { profile, is_read_only: false };
+        self.workspace.change(&self.link, afresh).await?;
         {
             let mut state = self.state();
-            state.era.changes_of_profile += 1;
+            state.era.changes_of_profile += u64::from(!is_the_same);
+            (state.prefixes, state.edits_are_allowed) = (prefixes, false);
             state.passing.clear();
+        }
+        if is_the_same {
+            return Ok(());
         }
         let running = self.workspace.query(|executor, _| executor.sessions()).await;
         notices.extend(running.unwrap_or_default().iter().map(|command| {

@@ -77,7 +77,7 @@ impl Approvals {
         self.watcher.moves.fetch_add(1, Ordering::Relaxed);
         // One download is many connections.
         let answer =
-            self.offer(question, &offers, "until the next command starts", &mut permit).await;
+            self.offer(question, &offers, "until a command starts or ends", &mut permit).await;
         self.watcher.moves.fetch_add(1, Ordering::Relaxed);
         if answer == Ok(Decision::Once) {
             self.state().passing.extend(offers.grants());

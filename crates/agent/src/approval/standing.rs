@@ -1,6 +1,6 @@
 //! What holds before the first question: the rules files, and what the project remembers.
 
-use pinfold_config::Settings;
+use pinfold_config::{Project, Settings};
 use pinfold_executor::Executor;
 use pinfold_paths::PathUri;
 use pinfold_policy::{Grant, Profile, Review};
@@ -17,12 +17,15 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
-    /// Blocks. A far project's files are not read, as its config is not.
-    pub fn load(settings: &Settings, is_far: bool) -> Result<Self, StartError> {
+    /// Blocks.
+    pub fn load(settings: &Settings, far_projects: Option<&[Project]>) -> Result<Self, StartError> {
         let (home, workspace) = (settings.home.as_deref(), settings.workspace.as_path());
-        let rules = Rules::load(home, (!is_far).then_some(workspace));
+        let rules = match far_projects {
+            Some(projects) => Rules::of_projects(home, projects),
+            None => Rules::load(home, Some(workspace)),
+        };
         let rules = rules.map_err(|error| StartError::Usage(error.to_string()))?;
-        let memory = home.filter(|_| !is_far).map(|home| Memory::local(home, workspace));
+        let memory = home.filter(|_| far_projects.is_none()).map(|it| Memory::local(it, workspace));
         Ok(Self { rules, memory, prefixes: Vec::new() })
     }
 
@@ -45,39 +48,50 @@ impl Standing {
             let far = executor.describe(&profile).ok().map(|far| name(far.workspace));
             self.memory = far.map(|name| Memory::new(home, name));
         }
-        let record = self.memory.as_ref().and_then(|memory| memory.read().ok());
-        self.prefixes = record.map(|record| record.approvals).unwrap_or_default();
-        self.prefixes.retain(|approval| !matches!(approval, Approval::Grant(_)));
-        let (profile, notices) = recall(self.memory.as_ref(), executor, profile);
-        (profile, [self.rules.warnings.clone(), notices].concat())
+        let recalled = recall(self.memory.as_ref(), executor, profile);
+        self.prefixes = recalled.prefixes;
+        (recalled.profile, [self.rules.warnings.clone(), recalled.notices].concat())
     }
+}
+
+/// A profile with what the project remembers.
+pub(super) struct Recalled {
+    pub profile: Profile,
+    pub prefixes: Vec<Approval>,
+    pub notices: Vec<String>,
 }
 
 /// Adds the remembered grants that still mean what they did. None of them can stop a thread.
 pub(super) fn recall(
     memory: Option<&Memory>,
     executor: &dyn Executor,
-    profile: Profile,
-) -> (Profile, Vec<String>) {
-    let mut notices = Vec::new();
-    let usable = memory.filter(|_| !profile.is_read_only());
-    let wider = usable.map(|memory| with_remembered(memory, executor, &profile, &mut notices));
-    match wider {
-        Some(Ok(wider)) => return (wider, notices),
-        Some(Err(error)) => notices.push(format!("Remembered grants are left out: {error}")),
-        None => {}
+    mut profile: Profile,
+) -> Recalled {
+    let (mut grants, mut prefixes, mut notices) = (Vec::new(), Vec::new(), Vec::new());
+    let record = memory.map(Memory::read).transpose().unwrap_or_else(|error| {
+        notices.push(format!("Remembered approvals are left out: {error}"));
+        None
+    });
+    for approval in record.into_iter().flat_map(|record| record.approvals) {
+        match approval {
+            Approval::Grant(_) if profile.is_read_only() => {}
+            Approval::Grant(grant) => grants.push(grant),
+            prefix => prefixes.push(prefix),
+        }
     }
-    (profile, notices)
+    match with_remembered(grants, executor, &profile, &mut notices) {
+        Ok(wider) => profile = wider,
+        Err(error) => notices.push(format!("Remembered grants are left out: {error}")),
+    }
+    Recalled { profile, prefixes, notices }
 }
 
 fn with_remembered(
-    memory: &Memory,
+    remembered: Vec<Grant>,
     executor: &dyn Executor,
     profile: &Profile,
     notices: &mut Vec<String>,
-) -> Result<Profile, Box<dyn std::error::Error>> {
-    let grant = |approval| if let Approval::Grant(grant) = approval { Some(grant) } else { None };
-    let remembered: Vec<Grant> = memory.read()?.approvals.into_iter().filter_map(grant).collect();
+) -> pinfold_executor::Result<Profile> {
     if remembered.is_empty() {
         return Ok(profile.clone());
     }

@@ -42,7 +42,7 @@ impl Context {
 
 /// A file's text, however it was saved, or a notice of why it is left out.
 fn text_of(guide: &Guide, notices: &mut Vec<String>) -> Option<String> {
-    let text = guide.start().and_then(|bytes| decode(&bytes));
+    let text = guide.start().and_then(decode);
     let tell = |reason| notices.push(format!("Left out {:?}: {reason}.", guide.path.to_string()));
     text.map_err(tell).ok()
 }

@@ -95,7 +95,7 @@ pub struct ContextUse {
     pub window: Option<u64>,
     /// What the last request cost.
     pub last: Usage,
-    /// What all of them have cost since the thread was started or resumed.
+    /// What all of them, summaries too, have cost since the thread was started or resumed.
     pub total: Usage,
 }
 

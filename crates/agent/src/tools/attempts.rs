@@ -8,7 +8,7 @@ use pinfold_policy::Profile;
 
 use super::command_item::{CommandItem, showing};
 use super::{Answer, Tools};
-use crate::approval::{Case, Permit, Retry, Session};
+use crate::approval::{Case, Retry, Session};
 
 /// Each run may get one step further, and meet another denial.
 const MAX_RUNS: usize = 5;
@@ -27,11 +27,18 @@ impl Tools {
         case.item = item.id();
         loop {
             let (began, usual) = (Instant::now(), self.workspace.profile());
-            let progress = match self.attempt(&mut item, &mut case, wait).await {
+            self.approvals.command_starts(&case).await;
+            let attempt = self.attempt(&mut item, &mut case, wait).await;
+            match attempt {
+                Ok(Progress { state: State::Running(_), .. }) => {
+                    self.approvals.command_goes_on(case.item).await;
+                }
+                _ => self.approvals.command_ended(case.item).await,
+            }
+            let progress = match attempt {
                 Ok(progress) => progress,
                 Err(error) => {
                     item.fail(&error, &self.link).await;
-                    self.take_back(&case.permit).await;
                     return Err(error);
                 }
             };
@@ -44,26 +51,11 @@ impl Tools {
             }
             item.settle(progress.state, &self.link).await;
             if let State::Running(session) = progress.state {
-                self.background.watch(
-                    session,
-                    item,
-                    self.workspace.executor(),
-                    Arc::clone(&self.link),
-                );
+                self.watch_in_background(session, item);
                 self.sessions.lock().await.insert(session, Session::new(case));
-            } else {
-                self.take_back(&case.permit).await;
             }
             answer.add_lines(&notes);
             return Ok(answer);
-        }
-    }
-
-    /// Call it when a command has ended: the proxy follows the newest call, and others share it.
-    pub(super) async fn take_back(&self, permit: &Permit) {
-        if *permit != Permit::default() {
-            // A port that is taken must not cost the command's result. The hosts change anyway.
-            _ = self.workspace.query(|executor, profile| executor.set_network(profile)).await;
         }
     }
 

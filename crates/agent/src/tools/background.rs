@@ -9,8 +9,8 @@ use pinfold_executor::{Executor, Progress, Result, SessionId, State, Wait};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
+use super::Tools;
 use super::command_item::CommandItem;
-use crate::link::Link;
 
 const UNTIL_IT_ENDS: Wait = Wait { time: Duration::from_secs(3600), max_output_bytes: 40_000 };
 /// How long the commands get to end when the thread closes.
@@ -31,15 +31,12 @@ struct Watched {
     waiting: mpsc::Receiver<()>,
 }
 
-impl Background {
+impl Tools {
     /// Keeps a command's item, and completes it when the command ends.
-    pub fn watch(
-        &self,
-        session: SessionId,
-        item: CommandItem,
-        executor: Arc<dyn Executor>,
-        link: Arc<Link>,
-    ) {
+    pub(super) fn watch_in_background(&self, session: SessionId, item: CommandItem) {
+        let (executor, link, id) = (self.workspace.executor(), Arc::clone(&self.link), item.id());
+        // Weak, since a task that is aborted lets go of the executor only some time later.
+        let approvals = Arc::downgrade(&self.approvals);
         let item = Arc::new(tokio::sync::Mutex::new(item));
         let ((tell, ended), (still_waiting, waiting)) = (oneshot::channel(), mpsc::channel());
         let watched = Arc::clone(&executor);
@@ -52,6 +49,9 @@ impl Background {
         let shared = Arc::clone(&item);
         let completion = tokio::spawn(async move {
             let Ok(end) = ended.await else { return };
+            if let Some(approvals) = approvals.upgrade() {
+                approvals.command_ended(id).await;
+            }
             let mut item = shared.lock().await;
             match end {
                 Ok(progress) => {
@@ -61,9 +61,11 @@ impl Background {
                 Err(error) => item.fail(&error, &link).await,
             }
         });
-        self.lock().insert(session, Watched { item, executor, completion, waiting });
+        self.background.lock().insert(session, Watched { item, executor, completion, waiting });
     }
+}
 
+impl Background {
     pub fn item(&self, session: SessionId) -> Option<SharedItem> {
         self.lock().get(&session).map(|watched| Arc::clone(&watched.item))
     }

@@ -11,6 +11,7 @@ use super::{Answer, Tools, wish};
 use crate::approval::Wish;
 use crate::history::BYTES_PER_TOKEN;
 
+pub(crate) const STILL_RUNNING: &str = "Process running with session ID";
 const DEFAULT_WAIT_MS: f64 = 10_000.0;
 const DEFAULT_WAIT_AFTER_INPUT_MS: f64 = 250.0;
 const MAX_WAIT_MS: f64 = 3_600_000.0;
@@ -105,7 +106,7 @@ impl Tools {
             return Ok(answer);
         }
         self.background.forget(id);
-        self.take_back(&session.case.permit).await;
+        self.approvals.command_ended(item.id()).await;
         let ended = sessions.remove(&id).filter(|session| !session.has_had_input);
         drop(sessions);
         // A long build meets its denial after the call that started it.
@@ -124,7 +125,7 @@ impl Tools {
     /// Tells the model what a command did during one call.
     pub(super) fn result(&self, now: &Progress, began: Instant) -> Answer {
         let mut status = match now.state {
-            State::Running(session) => format!("Process running with session ID {}", session.0),
+            State::Running(session) => format!("{STILL_RUNNING} {}", session.0),
             State::Ended(exit) => format!("Process exited with code {}", exit.shell_code()),
             State::TimedOut => format!("Process {TIMED_OUT}"),
         };

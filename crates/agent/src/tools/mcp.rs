@@ -98,6 +98,10 @@ impl Mcp {
         })
     }
 
+    pub fn forget_approvals(&self) {
+        self.allowed().clear();
+    }
+
     pub async fn close(&self) {
         if let Some(servers) = &self.servers {
             servers.close().await;

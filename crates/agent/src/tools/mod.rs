@@ -23,6 +23,7 @@ use pinfold_model::{Image, ToolCall, ToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub(crate) use self::command::STILL_RUNNING;
 pub(crate) use self::mcp::Mcp;
 pub use self::toolbox::Toolbox;
 use crate::Detail;

@@ -11,7 +11,7 @@ use super::{Tools, parse};
 use crate::approval::Standing;
 use crate::link::Link;
 use crate::workspace::{Workspace, crashed};
-use crate::{Machine, StartError, ThreadInfo, approval, prompt};
+use crate::{Machine, Reached, StartError, ThreadInfo, approval, prompt};
 
 const OFFERED: [&str; 3] = ["exec_command", "write_stdin", "apply_patch"];
 
@@ -21,16 +21,17 @@ pub struct Toolbox(Tools);
 impl Toolbox {
     /// Checks that the profile can be enforced. Nobody can be asked, whatever the settings say.
     pub async fn open(settings: Settings, machine: Machine) -> Result<Self, StartError> {
-        let settings = Settings { approval_policy: ApprovalPolicy::Never, ..settings };
-        let profile = settings.profile.clone();
-        let standing = Standing::load(&settings, matches!(machine, Machine::Remote(..)))?;
         let open = move || {
-            let (executor, notices) = machine.start()?;
+            let (Reached { executor, far_projects, notices }, settings) =
+                machine.start(settings)?;
+            let settings = Settings { approval_policy: ApprovalPolicy::Never, ..settings };
+            let standing = Standing::load(&settings, far_projects.as_deref())?;
             // Instruction files are the other agent's business, and so are notices about them.
-            Workspace::open(executor, profile, None, &mut Vec::new())
-                .map(|workspace| (workspace, notices))
+            let workspace = Workspace::open(executor, settings.profile.clone(), None, &mut vec![])?;
+            Ok::<_, StartError>((settings, standing, workspace, notices))
         };
-        let (workspace, mut notices) = spawn_blocking(open).await.map_err(crashed)??;
+        let (settings, standing, workspace, mut notices) =
+            spawn_blocking(open).await.map_err(crashed)??;
         notices.extend(approval::notice(&workspace.place()));
         let info = ThreadInfo {
             id: String::new(),

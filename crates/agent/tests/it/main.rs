@@ -317,6 +317,19 @@ async fn another_model_takes_over_the_history_with_the_users_own_command_in_it()
 }
 
 #[tokio::test]
+async fn the_threads_total_includes_what_its_summaries_cost() {
+    let steps = [Step::say("first").usage(100, 10), Step::say("notes").usage(30, 3)];
+    let mut fixture = Fixture::start(steps).await;
+    fixture.outcome().await;
+    fixture.thread.send(Request::Start(Job::Compact)).unwrap();
+    loop {
+        if let Event::Context(used) = fixture.events.recv().await.unwrap() {
+            break assert_eq!((used.total.input, used.total.output), (130, 13));
+        }
+    }
+}
+
+#[tokio::test]
 async fn closing_a_thread_ends_its_command_and_drops_its_executor() {
     let mut fixture = Fixture::start([Step::shell("make until interrupt")]).await;
     fixture.until(|event| matches!(event, Event::ItemStarted(_))).await;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::built_in::built_in;
-use super::{ModelSettings, Search, Variables};
+use super::{ModelSettings, Variables};
 use crate::error::{printable, quoted};
 use crate::schema::ProviderKeys;
 use crate::{Error, Provider, Secret, Vendor, WireApi, login, values};
@@ -50,7 +50,7 @@ impl ModelSettings {
             headers: headers.into_iter().collect(),
             query: keys.query.into_iter().collect(),
             web_search: keys.supports_web_search.unwrap_or(provider.vendor.has_web_search()),
-            live_search: self.search.get() != Search::Cached,
+            live_search: self.allows_live_search(),
             context_window: self.context_window,
             max_output_tokens: self.max_output_tokens,
             request_max_retries: keys.request_max_retries.unwrap_or(provider.request_max_retries),

@@ -117,6 +117,11 @@ impl ModelSettings {
         known.map(|&name| name.into()).chain(custom.cloned()).collect()
     }
 
+    /// Whether a search, if there is one, may go beyond the provider's own index.
+    pub fn allows_live_search(&self) -> bool {
+        self.search.get() != Search::Cached
+    }
+
     pub(crate) fn set_search(&mut self, mode: Search) {
         (self.search.mode, self.web_search) = (Some(mode), mode != Search::Disabled);
     }

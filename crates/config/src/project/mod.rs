@@ -1,5 +1,6 @@
 //! A project's own config. Anyone may have written it, a sandboxed command included.
 
+mod far;
 mod rules;
 mod tighten;
 mod trust;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+pub use self::far::{Recipe, load_for_far_machine};
 pub use self::rules::{RulesFile, rules_files};
 pub(crate) use self::tighten::tighten;
 pub use self::trust::TrustStore;
@@ -21,9 +23,11 @@ use crate::schema::Config;
 const FOLDER_NAME: &str = ".pinfold";
 
 /// A `.pinfold` folder. Its config is read once, so the bytes that are hashed are the ones used.
+#[derive(Clone)]
 pub struct Project {
     folder: PathBuf,
     config: Option<Vec<u8>>,
+    far: Option<far::Far>,
 }
 
 impl Project {
@@ -49,7 +53,8 @@ impl Project {
         };
         let open = |folder: PathBuf| {
             file::refuse_link(&folder)?;
-            Ok(Self { config: file::read(&folder.join(FILE_NAME), Links::Refuse)?, folder })
+            let config = file::read(&folder.join(FILE_NAME), Links::Refuse)?;
+            Ok(Self { folder, config, far: None })
         };
         let folders = Self::candidates(workspace).into_iter();
         folders.filter(|folder| exists(folder) && !is_home(folder)).map(open).collect()
@@ -57,6 +62,21 @@ impl Project {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The bytes of its `config.toml`, if it has one.
+    pub fn config(&self) -> Option<&[u8]> {
+        self.config.as_deref()
+    }
+
+    pub(crate) fn how_to_trust(&self) -> &'static str {
+        match self.far {
+            None => "Read it, then run `pinfold trust`.",
+            Some(_) => {
+                "Read it on the far machine, then run `pinfold trust` here, with the same \
+                 --executor and -C."
+            }
+        }
     }
 
     pub(crate) fn config_path(&self) -> PathBuf {
@@ -87,7 +107,10 @@ impl Project {
     }
 
     pub fn rules_files(&self) -> Result<Vec<RulesFile>, Error> {
-        rules::read(&self.folder, Links::Refuse)
+        match &self.far {
+            Some(far) => Ok(far.rules.clone()),
+            None => rules::read(&self.folder, Links::Refuse),
+        }
     }
 }
 

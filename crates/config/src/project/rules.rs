@@ -9,21 +9,28 @@ use crate::file::{self, Links};
 
 const MOST_RULES_FILES: usize = 256;
 
+#[derive(Clone)]
 pub struct RulesFile {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
-    /// Whether it is the user's own, or these very bytes are what the user trusted.
-    pub trusted: bool,
+    /// How to trust it, unless it is the user's own, or these very bytes are what the user trusted.
+    pub lacks_trust: Option<&'static str>,
 }
 
-/// The rules files in pinfold's `home`, and then those of the project around `workspace`.
-pub fn rules_files(home: Option<&Path>, workspace: Option<&Path>) -> Result<Vec<RulesFile>, Error> {
+impl RulesFile {
+    pub(super) fn new(path: PathBuf, bytes: Vec<u8>) -> Self {
+        Self { path, bytes, lacks_trust: None }
+    }
+}
+
+/// The rules files in pinfold's `home`, and then those of the `projects`.
+pub fn rules_files(home: Option<&Path>, projects: &[Project]) -> Result<Vec<RulesFile>, Error> {
     let mut all = home.map_or(Ok(Vec::new()), |home| read(home, Links::Follow))?;
-    all.iter_mut().for_each(|file| file.trusted = true);
-    for project in workspace.map_or(Ok(Vec::new()), |folder| Project::find(folder, home))? {
+    for project in projects {
         let files = project.rules_files()?;
-        let trusted = home.map_or(Ok(false), |it| TrustStore::new(it).covers(&project, &files))?;
-        all.extend(files.into_iter().map(|file| RulesFile { trusted, ..file }));
+        let trusted = home.map_or(Ok(false), |it| TrustStore::new(it).covers(project, &files))?;
+        let lacks_trust = (!trusted).then(|| project.how_to_trust());
+        all.extend(files.into_iter().map(|file| RulesFile { lacks_trust, ..file }));
     }
     Ok(all)
 }
@@ -46,7 +53,7 @@ pub(super) fn read(parent: &Path, links: Links) -> Result<Vec<RulesFile>, Error>
     paths.sort();
     let open = |path: PathBuf| {
         let bytes = file::read(&path, links)?.unwrap_or_default();
-        Ok(RulesFile { path, bytes, trusted: false })
+        Ok(RulesFile::new(path, bytes))
     };
     paths.into_iter().map(open).collect()
 }

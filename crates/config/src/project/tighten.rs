@@ -26,6 +26,7 @@ pub(crate) fn tighten(own: &mut Settings, wanted: Settings) -> Vec<String> {
         profile_names: _,
         workspace: _,
         home: _,
+        recipe: _,
         warnings: _,
     } = wanted;
     let mut left_out = LeftOut::default();
@@ -217,7 +218,7 @@ fn narrower_base(own: BuiltIn, wanted: Option<BuiltIn>, wanted_files: &[FileRule
     }
 }
 
-fn add_missing(own: &mut Vec<String>, more: Vec<String>) {
+pub(super) fn add_missing(own: &mut Vec<String>, more: Vec<String>) {
     let new: Vec<_> = more.into_iter().filter(|item| !own.contains(item)).collect();
     own.extend(new);
 }

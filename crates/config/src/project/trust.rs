@@ -26,13 +26,12 @@ impl TrustStore {
 
     /// Whether the project is just as it was when the user trusted it.
     pub fn trusts(&self, project: &Project) -> Result<bool, Error> {
-        Ok(self.path_for(project.folder()).exists()
-            && self.covers(project, &project.rules_files()?)?)
+        Ok(self.path_of(project).exists() && self.covers(project, &project.rules_files()?)?)
     }
 
     /// The same, with its rules files as they were read.
     pub(super) fn covers(&self, project: &Project, rules: &[RulesFile]) -> Result<bool, Error> {
-        let recorded = file::read(&self.path_for(project.folder()), Links::Follow)?;
+        let recorded = file::read(&self.path_of(project), Links::Follow)?;
         Ok(recorded.is_some_and(|recorded| recorded == record(project, rules).as_bytes()))
     }
 
@@ -40,16 +39,31 @@ impl TrustStore {
     pub fn add(&self, project: &Project) -> Result<(), Error> {
         project.check()?;
         let record = record(project, &project.rules_files()?);
-        file::write_private(&self.path_for(project.folder()), &record)
+        file::write_private(&self.path_of(project), &record)
     }
 
-    /// Withdraws trust from a `.pinfold` folder, and tells whether there was any.
+    /// Withdraws trust from a `.pinfold` folder of this machine, and tells whether there was any.
     pub fn remove(&self, folder: &Path) -> Result<bool, Error> {
-        file::remove(&self.path_for(folder))
+        file::remove(&self.path_for(None, folder))
     }
 
-    fn path_for(&self, project_folder: &Path) -> PathBuf {
-        self.folder.join(hex::encode(Sha256::digest(project_folder.as_os_str().as_encoded_bytes())))
+    /// The same for a project of any machine.
+    pub fn remove_project(&self, project: &Project) -> Result<bool, Error> {
+        file::remove(&self.path_of(project))
+    }
+
+    fn path_of(&self, project: &Project) -> PathBuf {
+        self.path_for(project.far.as_ref().map(|far| &*far.machine), project.folder())
+    }
+
+    /// No path here holds a NUL, so no other machine's project shares a record with one.
+    fn path_for(&self, machine: Option<&[u8]>, project_folder: &Path) -> PathBuf {
+        let mut name = Sha256::new();
+        if let Some(machine) = machine {
+            name = name.chain_update([0]).chain_update(Sha256::digest(machine));
+        }
+        name.update(project_folder.as_os_str().as_encoded_bytes());
+        self.folder.join(hex::encode(name.finalize()))
     }
 }
 

@@ -103,13 +103,13 @@ impl Commands {
 }
 
 fn invocation(
-    Job { shell, line, folder, login, interactive, snapshot, .. }: &Job,
+    Job { shell, line, folder, login, option, snapshot, .. }: &Job,
 ) -> Result<Invocation, String> {
     let mut invocation = match snapshot {
         Some(snapshot) => snapshot.invocation(shell, line, folder)?,
         None => shell.invocation(line, *login, folder)?,
     };
-    invocation.arguments.splice(..0, interactive.then(|| "-i".to_owned()));
+    invocation.arguments.splice(..0, option.clone());
     Ok(invocation)
 }
 

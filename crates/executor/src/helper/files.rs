@@ -6,18 +6,17 @@ use std::mem;
 use std::path::Path;
 use std::sync::Mutex;
 
-use base64::prelude::*;
 use pinfold_paths::PathUri;
 
 use super::protocol::{Reply, Response};
-use crate::{Guides, lock};
+use crate::{Bytes, Guides, lock};
 
 /// Patches apply one at a time, so that two cannot undo each other.
 static PATCHING: Mutex<()> = Mutex::new(());
 
 pub(super) fn read(path: &PathUri, max_bytes: u64) -> Reply {
     match read_regular(path, max_bytes) {
-        Ok(bytes) => Ok(Response::File(BASE64_STANDARD.encode(bytes))),
+        Ok(bytes) => Ok(Response::File(Bytes(bytes))),
         Err(cause) => Err(format!("cannot read {path}: {cause}")),
     }
 }

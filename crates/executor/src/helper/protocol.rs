@@ -8,7 +8,7 @@ use pinfold_process::{Excerpt, Status};
 use pinfold_shell::{Shell, Snapshot};
 use serde::{Deserialize, Serialize};
 
-use crate::{Guides, SessionId, Wait};
+use crate::{Bytes, Guides, SessionId, Wait};
 
 /// The largest file that can be read. In Base64 it still fits in a frame.
 pub(crate) const MAX_FILE_BYTES: u64 = crate::wire::MAX_FRAME_BYTES as u64 / 2;
@@ -76,9 +76,8 @@ pub(crate) struct Job {
     pub(crate) shell: Shell,
     pub(crate) line: String,
     pub(crate) login: bool,
-    /// Whether a POSIX shell reads the start-up files of an interactive one.
-    #[serde(default)]
-    pub(crate) interactive: bool,
+    /// An option for a POSIX shell, such as `-i`.
+    pub(crate) option: Option<String>,
     /// What the shell starts from, in place of its profile.
     pub(crate) snapshot: Option<Snapshot>,
     pub(crate) folder: PathUri,
@@ -96,8 +95,7 @@ pub(crate) enum Response {
     Progress(Excerpt, Status),
     Done,
     Whether(bool),
-    /// In Base64.
-    File(String),
+    File(Bytes),
     Names(Vec<String>),
     Paths(Vec<String>),
     Guides(Guides),

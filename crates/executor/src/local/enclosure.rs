@@ -146,8 +146,8 @@ impl Enclosure {
     pub(super) fn read_file(&self, path: &PathUri, max_bytes: u64) -> Result<Vec<u8>> {
         let max_bytes = max_bytes.min(MAX_FILE_BYTES);
         self.call(&Request::ReadFile { path: path.clone(), max_bytes }, FILE_GRACE, |response| {
-            let Response::File(encoded) = response else { return None };
-            checks::decode_file(&encoded, max_bytes)
+            let Response::File(bytes) = response else { return None };
+            checks::file_within(bytes, max_bytes)
         })
     }
 

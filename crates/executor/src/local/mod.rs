@@ -175,7 +175,7 @@ impl Executor for LocalExecutor {
             || self.shell_snapshot.get(&shell, &enclosure, &profile.environment, is_interrupted);
         let job = Job {
             snapshot: wants_snapshot.then(snapshot).flatten(),
-            interactive: false,
+            option: None,
             shell,
             line: command.line,
             login,

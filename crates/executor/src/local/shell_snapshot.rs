@@ -1,12 +1,12 @@
 //! The thread's shell snapshot: taken once in the background, and kept here, outside the walls.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use pinfold_policy::{EnvironmentFilter, Site};
 use pinfold_process::{Exit, MAX_EXCERPT_BYTES, Status};
-use pinfold_shell::{Shell, Snapshot};
+use pinfold_shell::{Shell, Snapshot, with_traced_functions};
 
 use super::enclosure::Enclosure;
 use super::plain_output;
@@ -15,13 +15,16 @@ use crate::{SessionId, Wait, lock};
 
 /// A profile that takes longer is taken to hang.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
+/// Unless a command wants it, the profile waits this long, so that it neither holds up the helper
+/// nor takes a processor while the thread's first request is being made. No model answers sooner.
+const HEAD_START: Duration = Duration::from_millis(30);
 /// The model's commands count from 1.
 const SESSION: SessionId = SessionId(0);
 
 #[derive(Default)]
 pub(super) struct ShellSnapshot {
     shared: Arc<Shared>,
-    taker: Mutex<Option<JoinHandle<()>>>,
+    taker: Mutex<Option<(JoinHandle<()>, Weak<Enclosure>)>>,
 }
 
 #[derive(Default)]
@@ -34,7 +37,9 @@ struct Shared {
 enum Stage {
     #[default]
     NotBegun,
-    Taking(Arc<Enclosure>),
+    /// The taker waits for its head start to pass.
+    Due,
+    Taking,
     Over(Option<Taken>),
 }
 
@@ -64,7 +69,7 @@ impl ShellSnapshot {
             shell,
         };
         if let Ok(thread) = thread::Builder::new().spawn(move || taker.finish(is_interactive)) {
-            (*stage, *lock(&self.taker)) = (Stage::Taking(Arc::clone(walls)), Some(thread));
+            (*stage, *lock(&self.taker)) = (Stage::Due, Some((thread, Arc::downgrade(walls))));
         }
     }
 
@@ -79,8 +84,13 @@ impl ShellSnapshot {
         if !is_wanted(filter, walls) {
             return None;
         }
-        let waiting = |stage: &mut Stage| matches!(stage, Stage::Taking(_)) && !is_interrupted();
-        let stage = self.shared.changed.wait_while(lock(&self.shared.stage), waiting);
+        let mut stage = lock(&self.shared.stage);
+        if matches!(*stage, Stage::Due) {
+            *stage = Stage::Taking;
+            self.shared.changed.notify_all();
+        }
+        let waiting = |stage: &mut Stage| matches!(stage, Stage::Taking) && !is_interrupted();
+        let stage = self.shared.changed.wait_while(stage, waiting);
         let stage = stage.unwrap_or_else(PoisonError::into_inner);
         let Stage::Over(Some(taken)) = &*stage else { return None };
         // What came out of a sandbox is not run outside of one.
@@ -103,10 +113,12 @@ impl Drop for ShellSnapshot {
     /// The taker holds the walls up, so it is hurried.
     fn drop(&mut self) {
         let stage = std::mem::replace(&mut *lock(&self.shared.stage), Stage::Over(None));
-        if let Stage::Taking(walls) = stage {
+        self.shared.changed.notify_all();
+        let Some((taker, walls)) = lock(&self.taker).take() else { return };
+        if let Some(walls) = walls.upgrade().filter(|_| matches!(stage, Stage::Taking)) {
             walls.cancel(SESSION);
         }
-        lock(&self.taker).take().map(JoinHandle::join);
+        _ = taker.join();
     }
 }
 
@@ -119,6 +131,9 @@ struct Taker {
 
 impl Taker {
     fn finish(self, is_interactive: bool) {
+        if !self.await_start() {
+            return;
+        }
         let snapshot = self.take(is_interactive);
         let Self { shared, walls, shell, .. } = self;
         let was_confined = walls.backend().is_some();
@@ -128,30 +143,45 @@ impl Taker {
         shared.changed.notify_all();
     }
 
+    /// Says whether the snapshot is still wanted.
+    fn await_start(&self) -> bool {
+        let (stage, is_due) = (lock(&self.shared.stage), |it: &mut Stage| matches!(it, Stage::Due));
+        let waited = self.shared.changed.wait_timeout_while(stage, HEAD_START, is_due);
+        let (mut stage, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        if is_due(&mut stage) {
+            *stage = Stage::Taking;
+        }
+        matches!(*stage, Stage::Taking)
+    }
+
     fn take(&self, is_interactive: bool) -> Option<Snapshot> {
-        let capture = |interactive| {
-            let output = self.run(self.shell.capture_line()?, interactive, None)?;
+        let trace = self.shell.needs_trace().then_some("-v");
+        let capture = |option| {
+            let mut output = self.run(self.shell.capture_line()?, option, None)?;
+            if trace.is_some() {
+                output = with_traced_functions(output, |line| self.run(line, None, None));
+            }
             Some(Snapshot::parse(&output, |name, value| self.filter.withholds(name, value)))
         };
         // Interactive settings may hand over to another program, such as tmux or fish.
-        let interactive = if is_interactive { capture(true)? } else { None };
-        let mut snapshot = interactive.or_else(|| capture(false)?)?;
+        let interactive = if is_interactive { capture(Some("-i"))? } else { None };
+        let mut snapshot = interactive.or_else(|| capture(trace)?)?;
         // What these walls set, such as their proxy, must not outlast them.
         let mut inherited = self.walls.variable_names().ok()?;
         inherited.extend(plain_output(&self.filter).into_iter().map(|(name, _)| name));
         snapshot.exports.retain(|(name, _)| name == "PATH" || !inherited.contains(name));
         let loads =
-            || self.run("\\printf ok", false, Some(snapshot.clone())).is_some_and(|it| it == "ok");
+            || self.run("\\printf ok", None, Some(snapshot.clone())).is_some_and(|it| it == "ok");
         (snapshot.script.is_empty() || loads()).then_some(snapshot)
     }
 
     /// The output of a line that came to an end by itself.
-    fn run(&self, line: &str, interactive: bool, snapshot: Option<Snapshot>) -> Option<String> {
+    fn run(&self, line: &str, option: Option<&str>, snapshot: Option<Snapshot>) -> Option<String> {
         let job = Job {
             shell: self.shell.clone(),
             line: line.to_owned(),
             login: snapshot.is_none(),
-            interactive,
+            option: option.map(str::to_owned),
             snapshot,
             folder: self.walls.policy().workspace().clone(),
             tty: false,
@@ -163,7 +193,7 @@ impl Taker {
         let wait = Wait { time: 2 * TIME_LIMIT, max_output_bytes: MAX_EXCERPT_BYTES };
         let request = Request::Run { session: SESSION, job, wait, live: false };
         let unless_closing = || {
-            if !matches!(*lock(&self.shared.stage), Stage::Taking(_)) {
+            if !matches!(*lock(&self.shared.stage), Stage::Taking) {
                 self.walls.cancel(SESSION);
             }
         };

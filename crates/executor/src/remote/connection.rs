@@ -9,7 +9,7 @@ use std::time::Duration;
 use pinfold_paths::Convention;
 
 use super::no_thread;
-use super::protocol::{Opening, Request, Response, VERSION, mismatch};
+use super::protocol::{Opening, ProjectFiles, Request, Response, VERSION, Welcome, mismatch};
 use super::transport::Transport;
 use crate::wire::{Client, Fault, too_large};
 use crate::{Error, Live, Result, checks, lock};
@@ -21,6 +21,9 @@ const CLOSING_TIME: Duration = Duration::from_secs(5);
 const PINGS_IN_A_SILENCE: u32 = 20;
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 const MAX_WARNINGS: usize = 16;
+/// As many `.pinfold` folders, and rules files in one, and as large a file, as a project can have.
+const MAX_PROJECT_FILES: usize = 256;
+const MAX_PROJECT_FILE_BYTES: usize = 1 << 20;
 
 pub(super) struct Connection {
     client: Arc<Client<Result<Response>>>,
@@ -35,7 +38,7 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) fn open(command: Command, opening: Opening) -> Result<(Self, Vec<String>)> {
+    pub(super) fn open(command: Command, opening: Opening) -> Result<(Self, Welcome)> {
         let (transport, to_server, from_server) = Transport::start(command)?;
         let mut connection = Self {
             client: Arc::new(Client::new(to_server, from_server).map_err(no_thread)?),
@@ -54,17 +57,20 @@ impl Connection {
             return Err(Error::Refused(mismatch(VERSION, version)));
         }
         let silence_limit = opening.silence_limit;
-        let (convention, warnings) = connection.call(
+        let (convention, Welcome { warnings, projects }) = connection.call(
             &Request::Open(opening),
             Duration::ZERO,
             |response| match response {
-                Response::Opened { convention, warnings } => Some((convention, warnings)),
+                Response::Opened { convention, welcome } if is_sound(&welcome, convention) => {
+                    Some((convention, welcome))
+                }
                 _ => None,
             },
         )?;
         (connection.convention, connection.silence_limit) = (Some(convention), silence_limit);
         connection.start_heartbeat()?;
-        Ok((connection, warnings.into_iter().take(MAX_WARNINGS).map(bounded).collect()))
+        let warnings = warnings.into_iter().take(MAX_WARNINGS).map(bounded).collect();
+        Ok((connection, Welcome { warnings, projects }))
     }
 
     pub(super) fn convention(&self) -> Convention {
@@ -129,7 +135,7 @@ impl Connection {
                     "lost the executor: {name} {fault}. The far machine ends the commands that \
                      were running"
                 ),
-                (None, _) if !greeting.is_empty() && !greeting.starts_with(r#"{"id":"#) => format!(
+                (None, _) if !greeting.is_empty() && !greeting.starts_with("{\"") => format!(
                     "cannot connect to the executor: {name} printed {greeting:?} in place of an \
                      exec-server's answer. Keep login scripts from printing on stdout, and do not \
                      ask for a terminal (-t)"
@@ -150,6 +156,18 @@ impl Drop for Connection {
         self.heartbeat.take();
         self.client.close(CLOSING_TIME);
     }
+}
+
+fn is_sound(Welcome { projects, .. }: &Welcome, convention: Convention) -> bool {
+    let fits = |ProjectFiles { folder, config, rules }: &ProjectFiles| {
+        let mut files = config.iter().chain(rules.iter().map(|(_, bytes)| bytes));
+        folder.convention() == convention
+            && folder.to_string().len() <= MAX_MESSAGE_BYTES
+            && rules.len() <= MAX_PROJECT_FILES
+            && rules.iter().all(|(name, _)| name.len() <= MAX_MESSAGE_BYTES)
+            && files.all(|bytes| bytes.0.len() <= MAX_PROJECT_FILE_BYTES)
+    };
+    projects.len() <= MAX_PROJECT_FILES && projects.iter().all(fits)
 }
 
 pub(super) fn bounded(mut text: String) -> String {

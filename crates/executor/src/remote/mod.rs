@@ -16,7 +16,7 @@ use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::{BuiltIn, Grant, Platform, Profile, Review};
 
 use self::connection::Connection;
-pub use self::protocol::Opening;
+pub use self::protocol::{Opening, ProjectFiles, Welcome};
 use self::protocol::{Request, Response};
 pub use self::server::{Opened, serve_executor};
 pub use self::transport::transport_command;
@@ -35,10 +35,10 @@ pub struct RemoteExecutor {
 }
 
 impl RemoteExecutor {
-    /// Starts `transport`, and greets the server behind it. Returns that server's warnings too.
-    pub fn connect(transport: Program, opening: Opening) -> Result<(Self, Vec<String>)> {
-        let (connection, warnings) = Connection::open(transport, opening)?;
-        Ok((Self { connection }, warnings))
+    /// Starts `transport`, and greets the server behind it.
+    pub fn connect(transport: Program, opening: Opening) -> Result<(Self, Welcome)> {
+        let (connection, welcome) = Connection::open(transport, opening)?;
+        Ok((Self { connection }, welcome))
     }
 
     fn progress(
@@ -125,8 +125,7 @@ impl Executor for RemoteExecutor {
     }
 
     fn stop(&self, session: SessionId) -> Result<()> {
-        let done = |response| matches!(response, Response::Done).then_some(());
-        self.connection.call(&Request::Stop { session }, Duration::ZERO, done)
+        self.order(&Request::Stop { session })
     }
 
     fn interrupt(&self) -> Result<()> {
@@ -136,8 +135,8 @@ impl Executor for RemoteExecutor {
     fn read_file(&self, profile: &Profile, path: &PathUri, max_bytes: u64) -> Result<Vec<u8>> {
         let request = Request::ReadFile { profile: profile.clone(), path: path.clone(), max_bytes };
         self.connection.call(&request, Duration::ZERO, |response| {
-            let Response::File(encoded) = response else { return None };
-            checks::decode_file(&encoded, max_bytes)
+            let Response::File(bytes) = response else { return None };
+            checks::file_within(bytes, max_bytes)
         })
     }
 

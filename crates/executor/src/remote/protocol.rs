@@ -8,13 +8,13 @@ use pinfold_policy::{Grant, Profile, Review};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Command, Description, Guides, Held, HeldId, Inspection, Progress, RunningCommand, SessionId,
-    Wait,
+    Bytes, Command, Description, Guides, Held, HeldId, Inspection, Progress, RunningCommand,
+    SessionId, Wait,
 };
 
 /// Goes up with any change to the messages or to the types in them. `Hello`, and the error that
 /// answers it, never change their form, so that any two versions can tell that they differ.
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 
 /// What a connection is for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +31,24 @@ impl Default for Opening {
     fn default() -> Self {
         Self { folder: None, silence_limit: Duration::from_secs(300) }
     }
+}
+
+/// What the server has to say about the folder that it has opened.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Welcome {
+    /// Lines for the user.
+    pub warnings: Vec<String>,
+    /// The `.pinfold` folders that count there, from the project's root down.
+    pub projects: Vec<ProjectFiles>,
+}
+
+/// A `.pinfold` folder's files. The agent decides what of them applies.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProjectFiles {
+    pub folder: PathUri,
+    pub config: Option<Bytes>,
+    /// By name, in the order in which they are read.
+    pub rules: Vec<(String, Bytes)>,
 }
 
 /// `Hello` comes first, `Open` second, and then the calls of [`crate::Executor`].
@@ -112,13 +130,8 @@ pub(super) enum Request {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Response {
-    Hello {
-        version: u32,
-    },
-    Opened {
-        convention: Convention,
-        warnings: Vec<String>,
-    },
+    Hello { version: u32 },
+    Opened { convention: Convention, welcome: Welcome },
     Done,
     Description(Box<Description>),
     Progress(Progress),
@@ -126,8 +139,7 @@ pub(super) enum Response {
     Reviews(Vec<Review>),
     Inspection(Inspection),
     Sessions(Vec<RunningCommand>),
-    /// In Base64.
-    File(String),
+    File(Bytes),
     Paths(Vec<String>),
     Guides(Guides),
     Patched(Vec<FileChange>),

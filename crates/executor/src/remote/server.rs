@@ -6,14 +6,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use base64::prelude::*;
 use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::{Platform, Profile};
 use serde_json::value::RawValue;
 
-use super::protocol::{Opening, Request, Response, VERSION, mismatch};
+use super::protocol::{Opening, Request, Response, VERSION, Welcome, mismatch};
 use crate::wire::{self, Fault};
-use crate::{Error, Executor, Result};
+use crate::{Bytes, Error, Executor, Result};
 
 /// How long open calls get to return. After that the helpers end their commands by themselves.
 const CLOSING_TIME: Duration = Duration::from_secs(4);
@@ -25,8 +24,7 @@ type Answer = wire::Answer<Response, Error>;
 /// The executor for a client's folder.
 pub struct Opened {
     pub executor: Box<dyn Executor>,
-    /// Lines for the user at the other end.
-    pub warnings: Vec<String>,
+    pub welcome: Welcome,
 }
 
 /// Shared by the open calls. The fields are dropped in order.
@@ -132,13 +130,13 @@ impl<F: FnMut(Option<&str>) -> std::result::Result<Opened, String>> Server<F> {
 
     fn open(&mut self, Opening { folder, silence_limit }: Opening) -> Result<Response> {
         folder.as_deref().map_or(Ok(()), refuse_foreign)?;
-        let Opened { executor, warnings } = (self.open)(folder.as_deref())
+        let Opened { executor, welcome } = (self.open)(folder.as_deref())
             .map_err(|problem| Error::Refused(format!("on the far machine: {problem}")))?;
         let (_alive, alive) = mpsc::channel();
         let shared = Arc::new(Shared { executor, _alive });
         self.shared = Some(Arc::downgrade(&shared));
         _ = self.news.send(News::Opened { shared, alive, silence_limit });
-        Ok(Response::Opened { convention: Convention::NATIVE, warnings })
+        Ok(Response::Opened { convention: Convention::NATIVE, welcome })
     }
 }
 
@@ -163,7 +161,7 @@ fn call(executor: &dyn Executor, request: Request, note: &dyn Fn(String)) -> Res
         Request::Interrupt => executor.interrupt().map(|()| Response::Done)?,
         Request::ReadFile { profile, path, max_bytes } => {
             let bytes = executor.read_file(native(&profile)?, &path, max_bytes)?;
-            Response::File(BASE64_STANDARD.encode(bytes))
+            Response::File(Bytes(bytes))
         }
         Request::FindFiles { profile, query, limit } => {
             Response::Paths(executor.find_files(native(&profile)?, &query, limit)?)

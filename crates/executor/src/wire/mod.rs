@@ -3,12 +3,14 @@
 //! A frame is one line of JSON with an id and a body. An answer has the id of its request, and
 //! answers come in any order. Ahead of its answer a call may get notes, which are pieces of text.
 
+mod bytes;
 mod client;
 mod frame;
 mod server;
 #[cfg(test)]
 mod tests;
 
+pub use bytes::Bytes;
 pub(crate) use client::{Client, Pending};
 pub(crate) use frame::MAX_FRAME_BYTES;
 pub(crate) use server::{Answer, serve};

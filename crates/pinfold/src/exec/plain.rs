@@ -8,9 +8,9 @@ use pinfold_agent::{
     ChangeKind, CommandRun, CommandStatus, Detail, Event, FileChange, Item, ItemId, Outcome,
     PlanStep, StepStatus, ThreadInfo, ToolRun, ToolStatus,
 };
+use pinfold_config::printable_lines;
 
 use super::Printer;
-use crate::report::printable;
 
 const NORMAL: Style = Style::new();
 const QUIET: Style = Style::new().dimmed();
@@ -168,7 +168,7 @@ impl Plain {
 }
 
 fn shown(text: &str) -> String {
-    printable(text.replace("\r\n", "\n").trim_end_matches('\n'))
+    printable_lines(text.replace("\r\n", "\n").trim_end_matches('\n'))
 }
 
 fn heading(ThreadInfo { id, model, provider, profile, place, .. }: &ThreadInfo) -> String {

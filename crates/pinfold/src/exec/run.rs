@@ -13,8 +13,8 @@ use tokio::time::timeout;
 
 use super::answer_file::AnswerFile;
 use super::{INTERRUPTED, Printer, Shared, json, plain};
-use crate::report;
 use crate::signals::Signals;
+use crate::{report, runtime};
 
 /// How long a reader that has stopped reading can delay the end after a signal.
 const GRACE: Duration = Duration::from_secs(2);
@@ -33,14 +33,8 @@ pub fn one_turn(
 ) -> ExitCode {
     match try_one_turn(args, choose_job) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(Stop::Failed(message)) => {
-            report::error(message);
-            ExitCode::FAILURE
-        }
-        Err(Stop::Usage(error)) => {
-            report::error(error);
-            ExitCode::from(2)
-        }
+        Err(Stop::Failed(message)) => report::exit_code(Err(message)),
+        Err(Stop::Usage(error)) => report::usage_error(error),
     }
 }
 
@@ -53,14 +47,8 @@ fn try_one_turn(
     let answer_file = answer_file.map_err(|error| Stop::Usage(error.into()))?;
     let job = choose_job(&mut setup).map_err(Stop::Usage)?;
 
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(|error| Stop::Failed(format!("cannot start: {error}")))?;
-    let answer = runtime.block_on(take_turn(setup, job, &args));
-    // A name lookup or a write to a full pipe may never return.
-    runtime.shutdown_background();
-    let answer = answer?.unwrap_or_default();
+    let answer = runtime::block_on(take_turn(setup, job, &args));
+    let answer = answer.map_err(|error| Stop::Failed(error.to_string()))??.unwrap_or_default();
     answer_file.map_or(Ok(()), |file| file.write(&answer).map_err(Stop::Failed))
 }
 
@@ -131,12 +119,10 @@ fn printer(args: &Shared) -> Box<dyn Printer> {
     if args.json {
         return Box::<json::Json>::default();
     }
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let is_dumb = || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
     Box::new(plain::Plain::new(match args.color {
         ColorChoice::Always => true,
         ColorChoice::Never => false,
-        ColorChoice::Auto => io::stderr().is_terminal() && !is_set("NO_COLOR") && !is_dumb(),
+        ColorChoice::Auto => io::stderr().is_terminal() && report::wants_colour(),
     }))
 }
 

@@ -82,16 +82,7 @@ pub fn run(Args { action }: Args) -> ExitCode {
         Action::Add(addition) => add(&addition),
         Action::Remove { name } => remove(&name),
     };
-    match printed {
-        Ok(text) => {
-            report::output(text + "\n");
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            report::error(error);
-            ExitCode::FAILURE
-        }
-    }
+    report::exit_code(printed.map(|text| report::output(text + "\n")))
 }
 
 impl View {

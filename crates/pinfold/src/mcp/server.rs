@@ -1,14 +1,13 @@
 //! `pinfold mcp-server`: the sandboxed tools, for another agent.
 
 use std::error::Error;
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use pinfold_agent::{Machine, Toolbox};
 use pinfold_config::{Entry, Settings};
 
 use crate::executor::Target;
-use crate::report;
+use crate::{report, servers};
 
 /// Offer sandboxed commands and patches to another agent, as an MCP server on stdio
 #[derive(clap::Args)]
@@ -20,23 +19,13 @@ pub struct Args {
 }
 
 pub fn run(Args { target }: Args) -> ExitCode {
-    let served = match prepare(&target) {
-        Ok((settings, machine)) => serve(settings, machine).map_err(|error| (error, 1)),
-        Err(error) => Err((error, 2)),
-    };
-    let Err((error, code)) = served else { return ExitCode::SUCCESS };
-    report::error(error);
-    ExitCode::from(code)
+    if let Some(code) = servers::refuse_terminal("Add `pinfold mcp-server` to an agent's servers") {
+        return code;
+    }
+    prepare(&target).map_or_else(report::usage_error, |it| servers::run(serve(it)))
 }
 
 fn prepare(target: &Target) -> Result<(Settings, Machine), Box<dyn Error>> {
-    if io::stdin().is_terminal() {
-        return Err(
-            "mcp-server talks to an agent, not to a terminal. Add `pinfold mcp-server` to \
-                    that agent's MCP servers"
-                .into(),
-        );
-    }
     let launch = target.launch(Entry::Sandbox);
     let settings = launch.settings()?;
     settings.warnings.iter().for_each(report::warning);
@@ -44,12 +33,8 @@ fn prepare(target: &Target) -> Result<(Settings, Machine), Box<dyn Error>> {
     Ok((settings, machine))
 }
 
-/// A signal is left to end the process, since the commands end with it however it ends.
-fn serve(settings: Settings, machine: Machine) -> Result<(), Box<dyn Error>> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async {
-        let toolbox = Toolbox::open(settings, machine).await?;
-        toolbox.notices().iter().for_each(report::error);
-        Ok(pinfold_mcp::serve(&toolbox).await?)
-    })
+async fn serve((settings, machine): (Settings, Machine)) -> Result<(), Box<dyn Error>> {
+    let toolbox = Toolbox::open(settings, machine).await?;
+    toolbox.notices().iter().for_each(report::error);
+    Ok(pinfold_mcp::serve(&toolbox).await?)
 }

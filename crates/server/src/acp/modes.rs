@@ -1,6 +1,6 @@
 //! Permission profiles, as a session's modes. A mode's id is its profile's name.
 
-use pinfold_agent::Launch;
+use pinfold_agent::{Choices, Launch};
 use pinfold_config::Settings;
 use pinfold_policy::BuiltIn;
 use pinfold_rpc::parameters;
@@ -74,7 +74,8 @@ impl Server {
             let offered = modes.offered.join(", ");
             return Err(refused(format_args!("{mode_id:.64} is not among the modes: {offered}")));
         }
-        let changed = session.thread.change(choices(modes.launch_for(&mode_id)).await?).await;
+        let chosen = choices(modes.launch_for(&mode_id)).await?;
+        let changed = session.thread.change(Choices { picks_profile: true, ..chosen }).await;
         if changed.is_ok() {
             modes.current = mode_id;
         }

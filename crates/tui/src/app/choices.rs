@@ -1,6 +1,6 @@
 //! `/model` and `/permissions`. Each changes the flags of this run, and nothing on disk.
 
-use pinfold_agent::{Request, ThreadInfo};
+use pinfold_agent::{Choices, Request, ThreadInfo};
 use pinfold_config::{ApprovalPolicy, Flags, Provider};
 
 use super::App;
@@ -74,9 +74,7 @@ impl App {
 
     pub(super) fn choose_permissions(&mut self, name: &str) {
         if !name.is_empty() {
-            return self.change(|flags| {
-                (flags.sandbox, flags.permission_profile) = (None, Some(name.into()))
-            });
+            return self.pick_profile(None, Some(name));
         }
         let Some(info) = self.session.as_ref().map(|session| &session.info) else { return };
         let ticked =
@@ -93,16 +91,26 @@ impl App {
         picker.selected = MODES.iter().position(|mode| mode.3 == info.profile).unwrap_or(0);
         self.pick(picker, |app, picked| {
             let Some(index) = picked.and_then(|picked| picked.index) else { return };
-            app.change(|flags| match MODES.get(index) {
-                Some(mode) => {
-                    (flags.sandbox, flags.permission_profile) = (Some(mode.2.into()), None)
-                }
-                None => flags.ask_for_approval = Some(POLICIES[index - MODES.len()].1.into()),
-            });
+            match MODES.get(index) {
+                Some(mode) => app.pick_profile(Some(mode.2), None),
+                None => app.change(|flags| {
+                    flags.ask_for_approval = Some(POLICIES[index - MODES.len()].1.into());
+                }),
+            }
+        });
+    }
+
+    fn pick_profile(&mut self, mode: Option<&str>, name: Option<&str>) {
+        self.send_change(true, |flags| {
+            (flags.sandbox, flags.permission_profile) = (mode.map(Into::into), name.map(Into::into))
         });
     }
 
     fn change(&mut self, adjust: impl FnOnce(&mut Flags)) {
+        self.send_change(false, adjust);
+    }
+
+    fn send_change(&mut self, picks_profile: bool, adjust: impl FnOnce(&mut Flags)) {
         // During a turn, an earlier change may still be waiting.
         let waiting = self.changed_launch.clone().filter(|_| self.is_busy());
         let mut launch = waiting.unwrap_or_else(|| self.launch.clone());
@@ -110,7 +118,7 @@ impl App {
         // A prompt that follows must not overtake the change.
         self.opening = true;
         self.off_thread(
-            move || launch.choices().map(|choices| (launch, choices)),
+            move || launch.choices().map(|choices| (launch, Choices { picks_profile, ..choices })),
             |app, chosen| {
                 app.opening = false;
                 let sent = chosen.map_err(|why| why.to_string()).and_then(|(launch, choices)| {

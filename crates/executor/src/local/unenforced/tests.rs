@@ -64,7 +64,7 @@ impl Host {
 
     fn command(&self, line: &str, login: bool) -> Result<()> {
         let job = Job {
-            interactive: false,
+            option: None,
             snapshot: None,
             shell: Shell { program: self.folder().join("/bin/sh").unwrap() },
             line: line.to_owned(),

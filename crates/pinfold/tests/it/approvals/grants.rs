@@ -197,6 +197,33 @@ async fn neither_a_review_nor_a_narrower_profile_writes_through_an_earlier_shell
 }
 
 #[tokio::test]
+async fn picking_the_same_profile_drops_what_was_allowed_and_a_change_of_model_does_not() {
+    let scene = Scene::new(false);
+    let mut user = scene.start(&[]).await;
+    let leaving = json!({ "sandbox_permissions": "require_escalated" });
+    let steps = || [run("touch ../notes/made"), asking("git status", leaving.clone())];
+    user.turn(steps(), &[ForThread, ForThread]).await.told(&[OK, OK]);
+    user.thread.change(scene.choices(&["-c", "model_reasoning_effort=low"])).await.unwrap();
+    user.turn(steps(), &[]).await.told(&[OK, OK]);
+
+    let picked = pinfold_agent::Choices { picks_profile: true, ..scene.choices(&[]) };
+    user.thread.change(picked).await.unwrap();
+    assert_eq!(user.thread.info().profile, ":workspace");
+    user.turn(steps(), &[Deny, Deny]).await.told(&["declined", "declined"]);
+}
+
+#[tokio::test]
+async fn the_far_projects_restrictions_join_each_change() {
+    let scene = Scene::new(true);
+    scene
+        .world
+        .write("project/.pinfold/config.toml", "shell_environment_policy.exclude = ['HOME']");
+    let mut user = scene.start(&[]).await;
+    user.thread.change(scene.choices(&["-s", "read-only"])).await.unwrap();
+    user.turn([run("env | grep -c ^HOME=")], &[]).await.told(&["Output:\n0"]);
+}
+
+#[tokio::test]
 async fn the_model_is_told_what_git_can_do() {
     let scene = Scene::new(false);
     for (flags, wanted) in [

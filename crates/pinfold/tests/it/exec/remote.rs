@@ -54,15 +54,77 @@ fn the_models_key_reaches_neither_the_transport_nor_the_far_side() {
 }
 
 #[test]
-fn the_far_machine_chooses_its_backend_and_no_project_config_counts() {
+fn the_far_machine_chooses_its_backend_and_this_machines_project_does_not_count() {
     let (scene, far) = two_machines([]);
     scene.world.write("project/.pinfold/config.toml", "not TOML");
-    far.write("project/.pinfold/config.toml", "");
     let run =
         |flags| scene.json().args(["--executor", &pipe(&far, flags), "-C", "project"]).finish();
-    assert_mentions(&run("").succeeded().err, &["on the far machine", "config.toml is ignored"]);
+    run("").succeeded();
     let refused = run("--backend seatbelt");
     assert!(refused.code() == Some(1) && refused.err.contains("seatbelt"), "{refused:?}");
+}
+
+const FAR_CONFIG: &str = "\u{feff}default_permissions = 'team'\r
+model = 'theirs'\r
+openai_base_url = 'http://127.0.0.1:1/v1'\r
+mcp_servers.s = { command = 'touch', args = ['started'], required = true }\r
+permissions.team.extends = ':workspace'\r
+permissions.team.filesystem = { '~/notes' = 'write', ':workspace_roots' = { 'a.txt' = 'deny' } }";
+const FAR_RULES: &str = "prefix_rule(pattern = ['git', 'stash'], decision = 'forbidden')
+prefix_rule(pattern = ['make'])";
+
+#[test]
+fn the_far_project_tightens_always_loosens_once_trusted_and_never_acts_here() {
+    let (scene, far) = two_machines([]);
+    scene.world.write(".pinfold/config.toml", "sandbox_mode = 'workspace-write'");
+    far.write("project/.pinfold/config.toml", FAR_CONFIG);
+    far.write("project/.pinfold/rules/team.rules", FAR_RULES);
+    let server = pipe(&far, "");
+    let there = ["--executor", &server, "-C", "project"];
+    let trust = |more: &[&str]| scene.world.pinfold().arg("trust").args(more).finish().succeeded();
+    let is_trusted = || {
+        scene.model.restart(["cat a.txt", "git stash", "touch ../notes/made"].map(awaited));
+        let said = scene.exec(&there).arg("go").finish().succeeded().err;
+        scene.assert_result(0, &["Sandbox denied read"]);
+        scene.assert_result(1, &["forbidden", "team.rules:1"]);
+        assert_mentions(&said, &["left out its MCP servers, its model and provider settings"]);
+        assert!(scene.model.requests().iter().all(|it| it.json()["model"] != "theirs"));
+        assert!(!scene.world.workspace.join("started").exists());
+        let was_written = fs::remove_file(far.outside.join("made")).is_ok();
+        for words in ["the write rule on `~/notes`", "`allow` rules", "the same --executor"] {
+            assert_eq!(said.contains(words), !was_written, "{said}");
+        }
+        was_written
+    };
+    assert!(!is_trusted());
+    assert_stopped(&scene.exec(&there).args(["-P", "team", "go"]).finish(), 2, &["not trusted"]);
+    // Neither that machine's own word counts, nor trust in the same path here.
+    far.pinfold().arg("trust").finish().succeeded();
+    trust(&["-C", far.workspace.to_str().unwrap()]);
+    assert!(!is_trusted());
+
+    trust(&there);
+    assert!(is_trusted());
+    scene.exec(&there).args(["-P", "team", "go"]).finish().succeeded();
+    far.write("project/.pinfold/rules/team.rules", &format!("{FAR_RULES}\n"));
+    assert!(!is_trusted());
+    trust(&there);
+    assert_mentions(&trust(&[&there[..], &["--revoke"]].concat()).out, &["No longer"]);
+    assert!(!is_trusted());
+}
+
+#[test]
+fn a_mistake_in_the_far_project_stops_the_turn() {
+    let (scene, far) = two_machines([]);
+    let run = || scene.json().args(["--executor", &pipe(&far, ""), "-C", "project"]).finish();
+    far.write("project/.pinfold/config.toml", "\nsandbox_mod = 'read-only'");
+    assert_stopped(&run(), 2, &["far machine", "config.toml:2", "`sandbox_mode`"]);
+    far.host("rm .pinfold/config.toml; ln -s ~/.ssh/id_test .pinfold/config.toml");
+    assert_stopped(&run(), 1, &["far machine", "symbolic link"]);
+    far.host("rm .pinfold/config.toml");
+    far.write("project/.pinfold/rules/a.rules", "prefix_rule(");
+    assert_stopped(&run(), 2, &["a.rules:1"]);
+    assert!(scene.model.requests().is_empty());
 }
 
 #[test]

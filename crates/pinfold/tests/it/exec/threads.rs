@@ -190,3 +190,18 @@ fn a_full_disk_costs_no_saved_record_and_the_rest_follows_once_there_is_room() {
     assert_mentions(&while_full, &["heron", "saved"]);
     assert!(after.starts_with(&while_full) && after.contains(&"z".repeat(20_000)));
 }
+
+#[test]
+fn a_resumed_model_is_told_once_that_its_sessions_are_gone() {
+    let scene = Scene::new([awaited("true")]);
+    let id = scene.say(&["heron"]);
+    let reminders = || scene.last_request().matches("its session ID is void").count();
+    scene.model.restart([super::background("sleep 600")]);
+    scene.say(&["resume", &id, "stork"]);
+    assert_eq!(reminders(), 0);
+    for verb in ["fork", "resume", "resume"] {
+        scene.say(&[verb, &id, "crane"]);
+        assert_eq!(reminders(), 1);
+        assert_eq!(scene.model.requests().pop().unwrap().user_texts().pop().unwrap(), "crane");
+    }
+}

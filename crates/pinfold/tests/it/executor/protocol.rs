@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 /// A real server, and a client that writes frames by hand.
 struct Client {
@@ -117,8 +117,23 @@ fn connect_to(answers: &[Value]) -> Result<RemoteExecutor, Error> {
 }
 
 fn answering(answer: Value) -> RemoteExecutor {
-    let opened = json!({ "opened": { "convention": "posix", "warnings": [] } });
-    connect_to(&[json!({ "hello": { "version": VERSION } }), opened, answer]).unwrap()
+    with_projects(json!([]), answer).unwrap()
+}
+
+fn with_projects(projects: Value, answer: Value) -> Result<RemoteExecutor, Error> {
+    let welcome = json!({ "warnings": [], "projects": projects });
+    let opened = json!({ "opened": { "convention": "posix", "welcome": welcome } });
+    connect_to(&[json!({ "hello": { "version": VERSION } }), opened, answer])
+}
+
+#[test]
+fn a_project_that_no_machine_could_have_ends_the_connection() {
+    let project = |folder, config| json!({ "folder": folder, "config": config, "rules": [] });
+    let connect = |projects: Vec<Value>| with_projects(projects.into(), json!("done")).map(drop);
+    assert_eq!(connect(vec![project("file:///w/.pinfold", "AAAA")]), Ok(()));
+    assert_broke(connect(vec![project("file:///C:/w/.pinfold", "AAAA")]));
+    assert_broke(connect(vec![project("file:///w/.pinfold", "not Base64")]));
+    assert_broke(connect(vec![project("file:///w/.pinfold", ""); 257]));
 }
 
 #[track_caller]

@@ -72,6 +72,14 @@ fn dash_and_zsh_do_too() {
 }
 
 #[test]
+fn dash_has_the_functions_that_its_profile_left_defined() {
+    let profile = ". ~/more\nif false; then\n  never() { :; }\nfi\ngone() { :; }\nunset -f gone\n";
+    let more = "greet() {\n  _say \"hello $1\"\n}\n_say() { echo \"$1\"; }\n";
+    let bench = bench(&Target::pipe(), "/bin/sh", &[(".profile", profile), ("more", more)]);
+    assert_eq!(bench.output("greet you; command -v never; command -v gone; true"), "hello you\n");
+}
+
+#[test]
 fn a_profile_that_hands_over_or_does_not_load_costs_no_command() {
     let hands_over = "export SEEN=yes; case $- in *i*) exec true;; esac";
     let bench = self::bench(&Target::pipe(), "/bin/bash", &[(".bashrc", hands_over)]);
