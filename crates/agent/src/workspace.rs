@@ -43,8 +43,8 @@ impl Workspace {
         home: Option<&Path>,
         notices: &mut Vec<String>,
     ) -> Result<Self> {
-        let place = executor.describe(&profile)?;
-        let context = Context::load(&*executor, &profile, home, notices);
+        let (place, guides) = executor.survey(&profile)?;
+        let context = Context::load(guides, home, notices);
         Ok(Self {
             executor,
             current: watch::Sender::new((profile.clone().into(), place.into())),

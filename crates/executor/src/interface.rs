@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Guides;
 
 /// The most paths that one search gives.
-pub const MAX_FOUND_FILES: usize = 1000;
+pub(crate) const MAX_FOUND_FILES: usize = 1000;
 
 /// Works in one workspace for one thread. Calls block, and may come from several threads at once.
 ///
@@ -73,6 +73,11 @@ pub trait Executor: crate::Turns + Send + Sync {
 
     /// The instruction files and skills of the project, and the skills in the user's home there.
     fn guides(&self, profile: &Profile) -> Result<Guides>;
+
+    /// [`Self::describe`] and [`Self::guides`] together, as a thread begins with them.
+    fn survey(&self, profile: &Profile) -> Result<(Description, Result<Guides>)> {
+        Ok((self.describe(profile)?, self.guides(profile)))
+    }
 
     /// Applies a patch whose relative paths start at `folder`, whole or not at all.
     fn apply_patch(

@@ -104,8 +104,9 @@ fn main() -> ExitCode {
         Some(pinfold_mcp::TETHER_ARGUMENT) => mcp::launcher::tether(&args[2..]),
         Some(pinfold_mcp::CONFINED_ARGUMENT) => mcp::launcher::confine(args.split_off(2)),
         Some("--pinfold-run-as-apply-patch") => apply_patch::main(args.split_off(2)),
-        // Apart from the rest, so that it starts without building the other commands' parsers.
+        // Apart from the rest, so that they start without building the other commands' parsers.
         Some("sandbox") => sandbox::main(args.split_off(2)),
+        Some("exec") => exec::main(args),
         _ => match Cli::parse_from(with_command_first(args)) {
             Cli { command: Some(command), .. } => run(command),
             Cli { interactive, .. } => interactive::run(interactive),

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 pub const MAX_MESSAGE_MIB: usize = 16;
 pub const MAX_MESSAGE_BYTES: usize = MAX_MESSAGE_MIB << 20;
 
-pub const PARSE_ERROR: i64 = -32700;
+const PARSE_ERROR: i64 = -32700;
 pub const INVALID_REQUEST: i64 = -32600;
-pub const METHOD_NOT_FOUND: i64 = -32601;
+const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 pub const BUSY: i64 = -32000;
 

@@ -13,6 +13,7 @@ mod restore;
 mod snapshot;
 mod store;
 mod tree;
+mod wording;
 
 use std::io;
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ pub use diff::Part;
 pub use history::{History, MAX_REPORTS, OpenTurn};
 pub use report::*;
 pub use restore::{Outcome, Step, apply};
+pub use wording::name_from;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {

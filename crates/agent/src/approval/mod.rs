@@ -4,6 +4,7 @@
 //! The executor reviews each grant, and the reviewed grant is both what is shown and what is given.
 
 mod command;
+mod denial;
 mod files;
 mod grants;
 mod input;

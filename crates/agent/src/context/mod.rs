@@ -5,8 +5,7 @@ mod skills;
 
 use std::path::Path;
 
-use pinfold_executor::{Executor, Guide, Guides};
-use pinfold_policy::Profile;
+use pinfold_executor::{Guide, Guides};
 
 pub(crate) use self::skills::Skills;
 
@@ -20,15 +19,14 @@ pub(crate) struct Context {
 impl Context {
     /// Blocks. Adds to `notices` what the user should know about the files.
     ///
-    /// pinfold's `home` is read here. All else is read by the executor, inside the walls.
+    /// pinfold's `home` is read here. The `project`'s were read by the executor, inside the walls.
     pub fn load(
-        executor: &dyn Executor,
-        profile: &Profile,
+        project: pinfold_executor::Result<Guides>,
         home: Option<&Path>,
         notices: &mut Vec<String>,
     ) -> Self {
         let own = home.map(Guides::in_folder).unwrap_or_default();
-        let project = executor.guides(profile).unwrap_or_else(|error| {
+        let project = project.unwrap_or_else(|error| {
             notices.push(format!("The project's instructions and skills were not read: {error}."));
             Guides::default()
         });

@@ -18,7 +18,7 @@ const MAX_WAIT_MS: f64 = 3_600_000.0;
 const DEFAULT_OUTPUT_TOKENS: f64 = 10_000.0;
 const MAX_OUTPUT_TOKENS: f64 = 50_000.0;
 
-/// Numbers are read as floats, because some models write `1000.0`.
+/// Any number is taken, and brought into range.
 #[derive(Deserialize)]
 pub(super) struct Start {
     cmd: String,

@@ -226,6 +226,12 @@ fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T, Error> {
         .map_err(|error| wrong(format!("the arguments are not a valid JSON object: {error}")))?;
     // Models write null for an argument that they mean to leave out.
     fields.retain(|_, value| !value.is_null());
+    // Some write every number as `1000.0`.
+    for value in fields.values_mut() {
+        if let Some(whole) = value.as_f64().filter(|it| f64::from(*it as u32) == *it) {
+            *value = (whole as u32).into();
+        }
+    }
     serde_path_to_error::deserialize(Value::Object(fields))
         .map_err(|error| wrong(format!("bad arguments: {error}")))
 }

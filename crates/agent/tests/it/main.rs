@@ -339,6 +339,13 @@ async fn closing_a_thread_ends_its_command_and_drops_its_executor() {
 }
 
 #[tokio::test]
+async fn a_session_id_may_be_written_as_a_float() {
+    let mut fixture = Fixture::start([Step::call("write_stdin", r#"{"session_id":7.0}"#)]).await;
+    assert_eq!(fixture.outcome().await, done());
+    assert!(fixture.model.results()[0].contains("no command is running with session ID 7"));
+}
+
+#[tokio::test]
 async fn a_refusal_by_the_sandbox_fails_the_turn() {
     let step = Step::call("apply_patch", r#"{"input": ""}"#).and(Step::shell("make"));
     let mut fixture = Fixture::start([step]).await;

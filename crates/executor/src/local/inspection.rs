@@ -3,7 +3,8 @@
 use pinfold_policy::{Grant, Policy, Profile, Review};
 use pinfold_shell::Shell;
 
-use super::{LocalExecutor, for_walls, git_calls, shells, unenforced};
+use super::command::git_calls;
+use super::{LocalExecutor, for_walls, unenforced};
 use crate::{Command, Error, Inspection, Result, lock};
 
 impl LocalExecutor {
@@ -19,10 +20,7 @@ impl LocalExecutor {
     ) -> Result<Inspection> {
         let enclosure = self.enclosure(profile)?;
         let policy = enclosure.policy();
-        let shell = match &command.shell {
-            Some(name) => shells::named(name, &command.folder, policy, &self.site)?,
-            None => enclosure.default_shell(&self.site)?,
-        };
+        let shell = self.shell_for(command, &enclosure)?;
         Ok(Inspection {
             doubt: unenforced::doubt(&shell, &command.line, &command.folder, policy),
             git_hooks: self.git_hooks(profile, policy, &shell, command),

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod browsing;
+mod command;
 mod denials;
 mod enclosure;
 mod inspection;
@@ -20,28 +21,19 @@ use std::time::Duration;
 
 use pinfold_patch::FileChange;
 use pinfold_paths::PathUri;
-use pinfold_policy::{
-    EnvironmentFilter, GitCalls, Grant, Limits, Network, Policy, Profile, Resolver, Review, Site,
-    Withheld,
-};
+use pinfold_policy::{Grant, Limits, Network, Profile, Resolver, Review, Site};
 use pinfold_sandbox::{Gateway, Options, Sandbox};
-use pinfold_shell::Shell;
-use pinfold_shell::analysis::git_calls_in_line;
 
 use self::enclosure::Enclosure;
 use self::network::ManagedNetwork;
 use self::pool::Pool;
 use self::sessions::Sessions;
 use self::shell_snapshot::ShellSnapshot;
-use crate::helper::protocol::{Job, Request};
+use crate::helper::protocol::Request;
 use crate::{
     Command, Description, Error, Executor, Guides, Held, HeldId, Inspection, Live, Progress,
-    Result, RunningCommand, SessionId, State, Wait, lock,
+    Result, RunningCommand, SessionId, Wait, lock,
 };
-
-/// Nobody is there to page through output or to see its colours.
-const PLAIN_OUTPUT: [(&str, &str); 4] =
-    [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("NO_COLOR", "1"), ("TERM", "dumb")];
 
 /// Works on this machine, each call under the policy of its moment.
 pub struct LocalExecutor {
@@ -90,37 +82,8 @@ impl LocalExecutor {
         pool.enclosure(policy, &self.sessions)
     }
 
-    /// The walls with the git grant, if the line writes to the repository and the profile lets
-    /// plain git calls do that.
-    fn enclosure_for_git(
-        &self,
-        profile: &Profile,
-        usual: &Policy,
-        shell: &Shell,
-        command: &Command,
-    ) -> Option<std::result::Result<Arc<Enclosure>, Withheld>> {
-        let calls = git_calls(shell, command)?;
-        let folder = command.folder.to_native().ok()?;
-        let (resolver, pool) = &mut *lock(&self.walls);
-        let for_walls = pool.without_hosts(&for_walls(profile));
-        let policy = resolver.resolve_for_git(&for_walls, usual, &folder, calls)?;
-        Some(policy.and_then(|it| pool.enclosure(it, &self.sessions).map_err(Withheld::because)))
-    }
-
-    /// The folder that holds `apply_patch`. Commands run without it if it cannot be made.
-    fn aliases(&self) -> Option<PathUri> {
-        let make = || {
-            PathUri::from_native(&aliases::make(&self.site.cache_folder()?, &self.program).ok()?)
-                .ok()
-        };
-        self.aliases.get_or_init(make).clone()
-    }
-}
-
-impl Executor for LocalExecutor {
-    fn describe(&self, profile: &Profile) -> Result<Description> {
-        let enclosure = self.enclosure(profile)?;
-        self.shell_snapshot.begin(&enclosure, &profile.environment, &self.site);
+    fn description(&self, profile: &Profile, enclosure: &Arc<Enclosure>) -> Result<Description> {
+        self.shell_snapshot.begin(enclosure, &profile.environment, &self.site);
         let policy = enclosure.policy();
         Ok(Description {
             platform: self.site.platform,
@@ -137,6 +100,18 @@ impl Executor for LocalExecutor {
             withheld_variables: policy.withheld_variables().to_vec(),
         })
     }
+}
+
+impl Executor for LocalExecutor {
+    fn describe(&self, profile: &Profile) -> Result<Description> {
+        self.description(profile, &self.enclosure(profile)?)
+    }
+
+    /// Resolves the profile once for both.
+    fn survey(&self, profile: &Profile) -> Result<(Description, Result<Guides>)> {
+        let enclosure = self.enclosure(profile)?;
+        Ok((self.description(profile, &enclosure)?, browsing::guides(&enclosure, &self.site)))
+    }
 
     fn run_live(
         &self,
@@ -145,55 +120,7 @@ impl Executor for LocalExecutor {
         wait: Wait,
         live: Live,
     ) -> Result<Progress> {
-        let began = self.sessions.now();
-        command.folder.to_native().map_err(|foreign| Error::Failed(foreign.to_string()))?;
-        let aliases = self.aliases();
-        let mut enclosure = self.enclosure(profile)?;
-        let shell = match &command.shell {
-            Some(name) => shells::named(name, &command.folder, enclosure.policy(), &self.site)?,
-            None => enclosure.default_shell(&self.site)?,
-        };
-        let mut variables = plain_output(&profile.environment);
-        variables.extend(self.network.cache_variables(profile, enclosure.policy()));
-        let mut login = command.login.unwrap_or(profile.environment.use_profile);
-        let (mut note, mut wants_snapshot) = (String::new(), command.login.is_none());
-        match self.enclosure_for_git(profile, enclosure.policy(), &shell, &command) {
-            // The user's profile could load the workspace's code, as direnv does.
-            Some(Ok(granted)) => (enclosure, login, wants_snapshot) = (granted, false, false),
-            Some(Err(withheld)) => note = format!("pinfold: {withheld}\n"),
-            None => {}
-        }
-        let (wait, note) = match wait.max_output_bytes.checked_sub(note.len()) {
-            Some(max_output_bytes) => (Wait { max_output_bytes, ..wait }, note),
-            None => (wait, String::new()),
-        };
-        if enclosure.is_unenforced() {
-            variables.extend(unenforced::variables());
-        }
-        let is_interrupted = || self.sessions.now() != began;
-        let snapshot =
-            || self.shell_snapshot.get(&shell, &enclosure, &profile.environment, is_interrupted);
-        let job = Job {
-            snapshot: wants_snapshot.then(snapshot).flatten(),
-            option: None,
-            shell,
-            line: command.line,
-            login,
-            folder: command.folder,
-            tty: command.tty,
-            time_limit: profile.limits.timeout,
-            variables,
-            aliases,
-        };
-        let inquiry = denials::Inquiry::new(&job, self.network.gateway.clone());
-        let session = self.sessions.open(enclosure, inquiry)?;
-        let request = Request::Run { session, job, wait, live: live.is_some() };
-        let progress = self.sessions.call(session, &request, wait, began, live);
-        let mut progress = progress.inspect_err(|_| self.sessions.close(session))?;
-        if matches!(progress.state, State::Ended(exit) if exit.shell_code() != 0) {
-            progress.output.head.insert_str(0, &note);
-        }
-        Ok(self.network.add_denials(progress))
+        self.start_command(profile, command, wait, live)
     }
 
     fn resume_live(
@@ -276,13 +203,6 @@ impl Executor for LocalExecutor {
     }
 }
 
-fn git_calls(shell: &Shell, command: &Command) -> Option<std::result::Result<GitCalls, Withheld>> {
-    Some(git_calls_in_line(shell.dialect(), &command.line)?.map(|mut calls| {
-        calls.programs.push(shell.program.to_string());
-        GitCalls { is_unattended: true, ..calls }
-    }))
-}
-
 /// The time limit is for each command, not for the walls that they share.
 fn for_walls(profile: &Profile) -> Cow<'_, Profile> {
     let mut profile = Cow::Borrowed(profile);
@@ -294,11 +214,4 @@ fn for_walls(profile: &Profile) -> Cow<'_, Profile> {
 
 fn refused(cause: impl ToString) -> Error {
     Error::Refused(cause.to_string())
-}
-
-/// The variables for plain output that the profile does not set itself.
-fn plain_output(filter: &EnvironmentFilter) -> Vec<(String, String)> {
-    let unset = |name: &str| !filter.set.contains_key(name) && !filter.granted.contains_key(name);
-    let wanted = PLAIN_OUTPUT.into_iter().filter(|(name, _)| unset(name));
-    wanted.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }

@@ -8,8 +8,8 @@ use pinfold_policy::{EnvironmentFilter, Site};
 use pinfold_process::{Exit, MAX_EXCERPT_BYTES, Status};
 use pinfold_shell::{Shell, Snapshot, with_traced_functions};
 
+use super::command::plain_output;
 use super::enclosure::Enclosure;
-use super::plain_output;
 use crate::helper::protocol::{Job, Request};
 use crate::{SessionId, Wait, lock};
 

@@ -8,12 +8,13 @@ pub mod review;
 mod run;
 
 use std::error::Error;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::ColorChoice;
+use clap::{ColorChoice, Parser};
 use pinfold_agent::threads::Store;
 use pinfold_agent::{Event, Input, Job, Origin, Setup};
 use serde_json::Value;
@@ -27,7 +28,8 @@ const MAX_SCHEMA_MIB: u64 = 1;
 #[derive(clap::Args)]
 #[command(
     override_usage = "pinfold exec [OPTIONS] [PROMPT]\n       \
-                      pinfold exec [OPTIONS] (resume | fork) (ID | --last) [PROMPT]",
+                      pinfold exec [OPTIONS] (resume | fork) (ID | --last) [PROMPT]\n       \
+                      pinfold exec [OPTIONS] review [--base BRANCH | --commit COMMIT] [FOCUS]",
     after_help = "Progress goes to stderr, and the last message to stdout. It exits 0, 1 if the \
                   turn failed or was interrupted, and 2 on a usage or configuration error."
 )]
@@ -54,8 +56,17 @@ pub struct Args {
     /// Labels for OpenAI's own services, which the Codex SDK passes on. They mean nothing here.
     #[arg(long, alias = "cyber-access-program", hide = true)]
     thread_source: Vec<String>,
+    /// Codex CLI's short forms of `-c`.
+    #[arg(long, hide = true)]
+    enable: Vec<String>,
+    #[arg(long, hide = true)]
+    disable: Vec<String>,
+    #[arg(long, hide = true)]
+    local_provider: Option<String>,
     #[command(flatten)]
     shared: Shared,
+    #[command(flatten, next_help_heading = "With review")]
+    change: review::Change,
 }
 
 /// The options that `exec` shares with `review`.
@@ -85,16 +96,42 @@ trait Printer: Send {
     fn print(&mut self, event: &Event) -> io::Result<()>;
 }
 
+/// Parses a whole command line whose command is `exec`.
+pub fn main(args: Vec<OsString>) -> ExitCode {
+    #[derive(Parser)]
+    #[command(name = "pinfold")]
+    enum Only {
+        Exec(Args),
+    }
+    let Only::Exec(args) = Only::parse_from(args);
+    run(args)
+}
+
 pub fn run(args: Args) -> ExitCode {
-    let Args { mut words, last, all, image, output_schema, mut shared, .. } = args;
+    let Args { mut words, last, all, image, output_schema, change, mut shared, .. } = args;
+    let config = &mut shared.target.flags.config;
+    config.extend(args.enable.iter().map(|name| format!("features.{name}=true")));
+    config.extend(args.disable.iter().map(|name| format!("features.{name}=false")));
+    config.extend(args.local_provider.map(|name| format!("oss_provider={name}")));
     if args.dangerously_bypass_approvals_and_sandbox {
         shared.target.flags.sandbox = Some("danger-full-access".to_owned());
         shared.skip_git_repo_check = true;
     }
     run::one_turn(shared, |setup| {
-        setup.origin = take_origin(&mut words, last, all, setup)?;
+        let is_review = !last && words.first().is_some_and(|word| word == "review");
+        match is_review {
+            true => _ = words.remove(0),
+            false => setup.origin = take_origin(&mut words, last, all, setup)?,
+        }
         if words.len() > 1 {
             return Err("there is more than one prompt. Put its words in quotes".into());
+        }
+        if is_review && (output_schema.is_some() || !image.is_empty()) {
+            return Err("a review takes neither an image nor an output schema".into());
+        } else if is_review {
+            return Ok(change.review(words.pop()));
+        } else if change.is_named() {
+            return Err("--uncommitted, --base and --commit go with `review`".into());
         }
         let output_schema = output_schema.as_deref().map(read_schema).transpose()?;
         let mut input = Input::default();

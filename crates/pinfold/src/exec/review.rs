@@ -12,20 +12,38 @@ use super::run::one_turn;
 pub struct Args {
     /// What to look at most
     focus: Option<String>,
-    /// Review staged, unstaged and untracked changes, which is the default
-    #[arg(long, group = "change")]
-    uncommitted: bool,
-    /// Review everything since the work left this branch
-    #[arg(long, value_name = "BRANCH", group = "change")]
-    base: Option<String>,
-    /// Review one commit
-    #[arg(long, value_name = "COMMIT", group = "change")]
-    commit: Option<String>,
+    #[command(flatten)]
+    change: Change,
     #[command(flatten)]
     shared: Shared,
 }
 
-pub fn run(Args { focus, base, commit, shared, .. }: Args) -> ExitCode {
-    let target = base.map(ReviewTarget::Base).or(commit.map(ReviewTarget::Commit));
-    one_turn(shared, |_| Ok(Job::Review(Review { target: target.unwrap_or_default(), focus })))
+/// What to review. `exec review` takes it too.
+#[derive(clap::Args)]
+#[group(multiple = false)]
+pub(super) struct Change {
+    /// Review staged, unstaged and untracked changes, which is the default
+    #[arg(long)]
+    uncommitted: bool,
+    /// Review everything since the work left this branch
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
+    /// Review one commit
+    #[arg(long, value_name = "COMMIT")]
+    commit: Option<String>,
+}
+
+impl Change {
+    pub fn is_named(&self) -> bool {
+        self.uncommitted || self.base.is_some() || self.commit.is_some()
+    }
+
+    pub fn review(self, focus: Option<String>) -> Job {
+        let target = self.base.map(ReviewTarget::Base).or(self.commit.map(ReviewTarget::Commit));
+        Job::Review(Review { target: target.unwrap_or_default(), focus })
+    }
+}
+
+pub fn run(Args { focus, change, shared }: Args) -> ExitCode {
+    one_turn(shared, |_| Ok(change.review(focus)))
 }

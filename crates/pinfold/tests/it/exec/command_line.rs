@@ -77,3 +77,15 @@ fn the_sandbox_can_be_bypassed_and_both_sides_are_told() {
     assert_mentions(&run.err, &["sandbox: none"]);
     assert_mentions(&scene.model.requests()[0].body, &["There is no sandbox"]);
 }
+
+#[test]
+fn codex_clis_review_and_short_forms_are_taken() {
+    let scene = Scene::new([]);
+    scene.exec(&["--json", "review", "--commit", "HEAD", "mind the heron"]).finish().succeeded();
+    assert_mentions(&scene.last_request(), &["git show HEAD", "mind the heron"]);
+    assert_stopped(&scene.exec(&["--base", "main", "go"]).finish(), 2, &["go with `review`"]);
+    assert_stopped(&scene.exec(&["--disable", "shell_tool", "go"]).finish(), 2, &["shell_tool"]);
+    let local = ["--oss", "--local-provider", "scripted", "--enable", "shell_snapshot", "go"];
+    scene.exec(&local).finish().succeeded();
+    assert_eq!(scene.model.requests().len(), 2);
+}

@@ -106,7 +106,7 @@ fn the_far_project_tightens_always_loosens_once_trusted_and_never_acts_here() {
     trust(&there);
     assert!(is_trusted());
     scene.exec(&there).args(["-P", "team", "go"]).finish().succeeded();
-    far.write("project/.pinfold/rules/team.rules", &format!("{FAR_RULES}\n"));
+    far.write("project/.pinfold/rules/team.rules", format!("{FAR_RULES}\n"));
     assert!(!is_trusted());
     trust(&there);
     assert_mentions(&trust(&[&there[..], &["--revoke"]].concat()).out, &["No longer"]);

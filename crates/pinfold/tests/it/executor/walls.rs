@@ -11,6 +11,7 @@ suite!(unless WindowsTarget, POSIX:
     commands_under_one_policy_can_signal_each_other,
     a_server_answers_later_calls_even_under_another_policy,
     a_dotenv_that_was_added_or_replaced_is_hidden_from_the_next_command,
+    the_walk_for_deny_patterns_is_not_repeated_for_each_command,
     old_walls_stand_only_while_something_runs_in_them,
     commands_hold_no_pipe_of_the_helper_and_cannot_open_one,
     an_ordinary_signal_does_not_end_the_helper,
@@ -129,6 +130,31 @@ fn a_dotenv_that_was_added_or_replaced_is_hidden_from_the_next_command(target: &
         let (output, code) = bench.finish(bench.command("cat .env"));
         assert!(code == 1 && !output.contains(CANARY), "{change}: {output}");
     }
+}
+
+fn the_walk_for_deny_patterns_is_not_repeated_for_each_command(target: &Target) {
+    use pinfold_policy::{Access, Anchor, FileRule};
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+    let mut bench = target.prepared(|world| drop(world.host("mkdir -p a/b/c/d/e")));
+    bench.profile.files.extend((1..=15).map(|n| FileRule {
+        anchor: Anchor::WorkspaceRoots,
+        path: format!("**/*.p{n}"),
+        access: Access::Deny,
+        source: "--deny".into(),
+    }));
+    let is_listed = || {
+        let watcher = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).unwrap();
+        let folder = bench.world.workspace.join("a/b/c/d/e");
+        inotify::add_watch(&watcher, folder, WatchFlags::OPEN).unwrap();
+        bench.output("true");
+        rustix::io::read(&watcher, &mut [0; 4096]).is_ok()
+    };
+    assert!(is_listed());
+    // A folder that has only just changed is read again.
+    assert!(eventually(|| !is_listed()));
+    bench.world.host(&format!("echo {CANARY} > a/b/c/d/e/key.p12"));
+    assert_eq!(bench.finish(bench.command("cat a/b/c/d/e/key.p12")).1, 1);
 }
 
 fn old_walls_stand_only_while_something_runs_in_them(target: &Target) {
