@@ -17,21 +17,53 @@ enum Outcome {
     Taken,
 }
 
-pub(super) fn bring(from: &Path, home: &Path, report: &mut ImportReport) {
-    let named = |folder: &str| {
-        let names = fs::read_dir(from.join(folder)).into_iter().flatten().flatten();
-        let mut names: Vec<_> =
-            names.map(|entry| Path::new(folder).join(entry.file_name())).collect();
-        names.sort();
-        names
-    };
+/// Codex CLI's rules files, each with its bytes and what they say.
+pub(super) struct RulesFiles(Vec<RulesFile>);
+
+type RulesFile = (PathBuf, io::Result<(Vec<u8>, Rules)>);
+
+impl RulesFiles {
+    pub fn read(from: &Path) -> Self {
+        let is_rules =
+            |name: &PathBuf| name.extension().is_some_and(|it| it.eq_ignore_ascii_case("rules"));
+        let parsed = |name: &Path| {
+            let bytes = read(&from.join(name))?;
+            let rules = Rules::parse(&name.display().to_string(), &bytes).map_err(|error| {
+                let why = format!("none of its rules applies, not even one that forbids: {error}");
+                io::Error::other(why)
+            })?;
+            Ok((bytes, rules))
+        };
+        let names = named(from, "rules").into_iter().filter(is_rules);
+        Self(names.map(|name| (name.clone(), parsed(&name))).collect())
+    }
+
+    /// The first that stays behind and may forbid something.
+    pub fn lost(&self, home: &Path) -> Option<String> {
+        let is_lost = |(name, read): &&RulesFile| match read {
+            Ok((bytes, rules)) => {
+                rules.allowing().count() < rules.rules.len()
+                    && matches!(compare(bytes, &home.join(name)), Some(Outcome::Taken))
+            }
+            Err(_) => true,
+        };
+        self.0.iter().find(is_lost).map(|(name, _)| name.display().to_string())
+    }
+}
+
+fn named(from: &Path, folder: &str) -> Vec<PathBuf> {
+    let names = fs::read_dir(from.join(folder)).into_iter().flatten().flatten();
+    let mut names: Vec<_> = names.map(|entry| Path::new(folder).join(entry.file_name())).collect();
+    names.sort();
+    names
+}
+
+pub(super) fn bring(from: &Path, home: &Path, rules: RulesFiles, report: &mut ImportReport) {
     let is_instructions = |name: &PathBuf| {
         ["AGENTS.md", "AGENTS.override.md"]
             .iter()
             .any(|it| name.as_os_str().eq_ignore_ascii_case(it))
     };
-    let is_rules =
-        |name: &PathBuf| name.extension().is_some_and(|it| it.eq_ignore_ascii_case("rules"));
     // `.system` holds the skills that come with Codex CLI.
     let is_skill = |name: &PathBuf| {
         from.join(name).is_dir()
@@ -47,23 +79,25 @@ pub(super) fn bring(from: &Path, home: &Path, report: &mut ImportReport) {
             Err(cause) => report.left.push((name, cause.to_string())),
         }
     };
-    for name in named("").into_iter().filter(is_instructions) {
+    for name in named(from, "").into_iter().filter(is_instructions) {
         record(&name, read(&from.join(&name)).and_then(|bytes| place(&bytes, &home.join(&name))));
     }
-    for name in named("rules").into_iter().filter(is_rules) {
-        let checked = read(&from.join(&name)).and_then(|bytes| {
-            let rules = Rules::parse(&name.display().to_string(), &bytes).map_err(|error| {
-                io::Error::other(format!(
-                    "none of its rules applies, not even one that forbids: {error}"
-                ))
-            })?;
+    let lost = rules.lost(home);
+    for (name, read) in rules.0 {
+        let path = home.join(&name);
+        let placed = read.and_then(|(bytes, rules)| {
+            let is_new = compare(&bytes, &path).is_none();
+            if let Some(lost) = lost.as_ref().filter(|_| is_new && rules.allowing().count() > 0) {
+                let why = format!("it may allow what {lost} forbids, which did not come over");
+                return Err(io::Error::other(why));
+            }
             let part = format!("part of {}", name.display());
             remarks.extend(rules.warnings.into_iter().map(|warning| (part.clone(), warning)));
-            place(&bytes, &home.join(&name))
+            place(&bytes, &path)
         });
-        record(&name, checked);
+        record(&name, placed);
     }
-    for name in named("skills").into_iter().filter(is_skill) {
+    for name in named(from, "skills").into_iter().filter(is_skill) {
         let mut skill = Skill::default();
         let listed = skill.list(&from.join(&name), Path::new(""));
         record(&name, listed.and_then(|()| skill.place(&from.join(&name), &home.join(&name))));
@@ -86,10 +120,16 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Nothing, if the name is free.
+fn compare(bytes: &[u8], path: &Path) -> Option<Outcome> {
+    path.symlink_metadata().ok()?;
+    let is_alike = read(path).is_ok_and(|there| there == bytes);
+    Some(if is_alike { Outcome::Unchanged } else { Outcome::Taken })
+}
+
 fn place(bytes: &[u8], path: &Path) -> io::Result<Outcome> {
-    if path.symlink_metadata().is_ok() {
-        let is_alike = read(path).is_ok_and(|there| there == bytes);
-        return Ok(if is_alike { Outcome::Unchanged } else { Outcome::Taken });
+    if let Some(outcome) = compare(bytes, path) {
+        return Ok(outcome);
     }
     let mut file = tempfile::NamedTempFile::new_in(folder_of(path)?)?;
     file.write_all(bytes)?;

@@ -11,6 +11,7 @@ use pinfold_config::ImportReport;
 
 use crate::report;
 
+const HOOKS: &str = "hooks.json";
 /// What is never opened, and why.
 const NEVER: [(&str, &str); 6] = [
     ("auth.json", "a login is never copied; run `pinfold login`, or set the provider's key"),
@@ -18,7 +19,7 @@ const NEVER: [(&str, &str); 6] = [
     ("sessions", "pinfold cannot resume Codex CLI's threads"),
     ("history.jsonl", "it is Codex CLI's record of your prompts"),
     ("prompts", "pinfold has no custom prompts; make each one a skill"),
-    ("hooks.json", "pinfold runs no hooks; say what they forbid in a profile or in rules"),
+    (HOOKS, "pinfold runs no hooks; say what they forbid in a profile or in rules"),
 ];
 
 /// Bring over Codex CLI's config, rules, instructions and skills. Nothing is overwritten
@@ -55,8 +56,10 @@ fn import(Args { from }: Args) -> Result<Summary, Box<dyn Error>> {
     if home.canonicalize().ok() == Some(from.canonicalize()?) {
         return Err("that is pinfold's own home; name Codex CLI's with --from".into());
     }
-    let mut report = pinfold_config::import_settings(&from, &home)?;
-    files::bring(&from, &home, &mut report);
+    let rules = files::RulesFiles::read(&from);
+    let lost = rules.lost(&home).or_else(|| from.join(HOOKS).exists().then(|| HOOKS.to_owned()));
+    let mut report = pinfold_config::import_settings(&from, &home, lost)?;
+    files::bring(&from, &home, rules, &mut report);
     let present = NEVER.iter().filter(|(name, _)| from.join(name).exists());
     report.left.extend(present.map(|&(name, why)| (name.to_owned(), why.to_owned())));
     Ok(Summary { from, home, report })

@@ -151,3 +151,70 @@ fn a_bad_start_gets_a_message_and_the_result_still_loads() {
     assert_eq!(import(&own).code(), Some(1));
     assert!(!own.home.join(".pinfold/AGENTS.md").exists());
 }
+
+/// Imports the files, and returns the settings that result and the list of what was left.
+fn after(files: &[(&str, &str)]) -> (pinfold_config::Settings, String, World) {
+    let world = world(files);
+    let out = import(&world).succeeded().out;
+    let (home, entry) = (world.home.join(".pinfold"), pinfold_config::Entry::Interactive);
+    let settings = pinfold_config::load_without_project(&Default::default(), entry, Some(&home));
+    let left = out.split_once("Left behind:").unwrap_or_default().1.to_owned();
+    (settings.unwrap(), left, world)
+}
+
+#[test]
+fn nothing_is_opened_without_what_held_it_in_check() {
+    const FULL: &str = "sandbox_mode = 'danger-full-access'\n";
+    const NETWORK: &str = "[sandbox_workspace_write]\nnetwork_access = true\n";
+    let limited = "default_permissions = 'a'\n[permissions.a]\nextends = ':workspace'\n\
+                   network = { enabled = true, mode = 'limited' }\n";
+    let proxied = "features.network_proxy = true\n";
+    let cases = [
+        (limited.to_owned(), ("x", "")),
+        (format!("{proxied}{NETWORK}"), ("x", "")),
+        (format!("{proxied}permissions.a.network.enabled = true"), ("x", "")),
+        (format!("{FULL}[[hooks.PreToolUse]]\nmatcher = 'x'"), ("x", "")),
+        ("web_search = 'live'\ntools.web_search.allowed_domains = ['a.test']".into(), ("x", "")),
+        (
+            "[shell_environment_policy]\nignore_default_excludes = true\nexclude = ['', 'A*']"
+                .into(),
+            ("x", ""),
+        ),
+        (FULL.to_owned(), (".codex/rules/bad.rules", "prefix_rule(")),
+        (FULL.to_owned(), (".codex/hooks.json", "{}")),
+        (
+            format!("sandbox_mode = 'read-only'\n{NETWORK}"),
+            (".pinfold/config.toml", "sandbox_mode = 'workspace-write'"),
+        ),
+    ];
+    let usual = after(&[(".codex/config.toml", "")]).0.profile;
+    for (config, other) in cases {
+        let (settings, left, _) = after(&[(".codex/config.toml", &config), other]);
+        assert_eq!(settings.profile, usual, "{config}");
+        assert!(settings.profile_names.is_empty() && !settings.model.web_search, "{config}");
+        assert!(!left.is_empty(), "{config}");
+    }
+    assert_eq!(after(&[(".codex/config.toml", FULL)]).0.profile.name, ":danger-full-access");
+}
+
+#[test]
+fn a_config_profile_or_an_allow_rule_stays_with_the_restriction_that_is_lost() {
+    let theirs = "sandbox_mode = 'danger-full-access'\n\
+                  [profiles.safe]\nmodel = 'm'\ndefault_permissions = 'absent'\n";
+    let (settings, left, world) = after(&[
+        (".codex/config.toml", theirs),
+        (".codex/wary.config.toml", "model = 'm'\ndefault_permissions = 'absent'\n"),
+    ]);
+    assert_eq!(settings.profile.name, ":danger-full-access");
+    assert_eq!(left.matches("would allow more").count(), 2, "{left}");
+    assert!(!config(&world).contains("safe"));
+    assert!(!world.home.join(".pinfold/wary.config.toml").exists());
+
+    let (_, left, world) = after(&[
+        (".codex/rules/git.rules", "prefix_rule(pattern = ['git'], decision = 'allow')"),
+        (".codex/rules/no.rules", "prefix_rule(pattern = ['git', 'push'], decision = 'forbidden')"),
+        (".pinfold/rules/no.rules", ""),
+    ]);
+    assert!(left.contains("no.rules forbids"), "{left}");
+    assert!(!world.home.join(".pinfold/rules/git.rules").exists());
+}

@@ -1,86 +1,66 @@
-//! Brings Codex CLI's settings into the user's config.
-//!
-//! A key is added only if the config still loads with it, so no list here has to know which do.
+//! Brings one file's settings over, one by one.
 
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use toml_edit::{DocumentMut, Item, Key, Table, TableLike};
+use toml_edit::{DocumentMut, Item, Key, TableLike};
 
+use super::ImportReport;
+use super::restraint::{self, Opening, Restraint, is_restriction, within_profile};
+use super::tables::{Setting, dotted, entries, find, insert, meaning, remove};
 use crate::document::Document;
 use crate::file::{self, Links};
 use crate::load::{FILE_NAME, merge};
-use crate::{ConfigFile, Entry, Error, Flags, resolve, values};
+use crate::{Entry, Error, Flags, resolve, values};
 
 /// Tables whose entries come over one by one.
 const COLLECTIONS: [&str; 4] = ["mcp_servers", "model_providers", "permissions", "profiles"];
-/// An entry of these that lost a key would reach something else than was meant.
-const INDIVISIBLE: [&str; 2] = ["mcp_servers", "model_providers"];
+/// An entry of these that lost a key would reach something else than was meant, or more.
+const INDIVISIBLE: [&str; 3] = ["mcp_servers", "model_providers", "permissions"];
 /// Keys that make one choice together. If the user has made it here, none of them comes over.
 const CHOICES: [[&str; 2]; 2] =
     [["model", "model_provider"], ["sandbox_mode", "default_permissions"]];
 const MAX_TRIALS: usize = 2000;
+const WEAKENED: &str = "without its restrictions, it would allow more than it does in Codex CLI";
 
-/// What became of the things in Codex CLI's home.
-#[derive(Debug, Default)]
-pub struct ImportReport {
-    pub brought: Vec<String>,
-    /// How many were here already, exactly alike.
-    pub unchanged: usize,
-    /// With the reason for each.
-    pub left: Vec<(String, String)>,
-}
-
-/// Adds the settings in the folder `codex` to those in `home`, and changes none that are there.
-pub fn import_settings(codex: &Path, home: &Path) -> Result<ImportReport, Error> {
-    let mut file = ConfigFile::open(home)?;
-    let own = Importer { source: codex.join(FILE_NAME), home, below: None };
-    own.check(&file.document)
-        .map_err(|error| error.with_line("Correct that, then import again."))?;
-    let original = file.document.clone();
-    let mut report = own.bring(&mut file.document);
-
-    let mut profiles = ImportReport::default();
-    for source in profile_files(codex) {
-        let importer = Importer { source, home, below: Some(file.document.to_string()) };
-        importer.bring_profile(&mut profiles)?;
-    }
-    // `profile` may name one of them.
-    if !profiles.brought.is_empty() {
-        file.document = original;
-        report = own.bring(&mut file.document);
-    }
-    if !report.brought.is_empty() {
-        file.save()?;
-    }
-    report.brought.extend(profiles.brought);
-    report.left.extend(profiles.left);
-    Ok(ImportReport { unchanged: report.unchanged + profiles.unchanged, ..report })
-}
-
-fn profile_files(codex: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(codex).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut paths: Vec<_> =
-        paths.filter(|it| it.to_string_lossy().ends_with(".config.toml")).collect();
-    paths.sort();
-    paths
-}
-
-struct Importer<'a> {
-    source: PathBuf,
-    home: &'a Path,
+pub(super) struct Importer<'a> {
+    pub source: PathBuf,
+    pub home: &'a Path,
     /// The layer that the result will lie on.
-    below: Option<String>,
+    pub below: Option<String>,
+    pub restraint: Option<&'a Restraint>,
 }
 
-/// A value of Codex CLI's, and the keys that lead to it.
-type Setting = (Vec<Key>, Item);
+pub(super) struct Brought {
+    pub report: ImportReport,
+    /// The first restriction that pinfold cannot follow.
+    pub lost: Option<String>,
+}
+
+/// What adding settings has come to so far.
+struct Progress {
+    left: Vec<(Vec<Key>, String)>,
+    /// The restrictions among those.
+    lost: Vec<Vec<Key>>,
+    trials: usize,
+}
+
+pub(super) struct Checked {
+    /// The keys that have no effect.
+    ignored: Vec<Vec<Key>>,
+    pub openings: BTreeSet<Opening>,
+}
 
 impl Importer<'_> {
-    fn bring_profile(&self, report: &mut ImportReport) -> Result<(), Error> {
+    pub fn bring_profile(&self, report: &mut ImportReport) -> Result<(), Error> {
         let (mut document, path) = (DocumentMut::new(), self.home.join(self.name()));
-        let ImportReport { brought, left, .. } = self.bring(&mut document);
+        let Brought { report: ImportReport { brought, left, .. }, lost } =
+            self.bring(&mut document);
         report.left.extend(left);
+        if lost.is_some() {
+            report.left.push((self.name(), WEAKENED.to_owned()));
+            return Ok(());
+        }
         match file::read(&path, Links::Follow)? {
             None if brought.is_empty() => {}
             None => {
@@ -93,13 +73,14 @@ impl Importer<'_> {
         Ok(())
     }
 
-    fn bring(&self, own: &mut DocumentMut) -> ImportReport {
+    pub fn bring(&self, own: &mut DocumentMut) -> Brought {
         let mut report = ImportReport::default();
         let theirs = self.read().unwrap_or_else(|error| {
             report.left.push((self.name(), error.to_string()));
             DocumentMut::new()
         });
-        let (before, mut left, mut trials) = (own.clone(), Vec::new(), MAX_TRIALS);
+        let before = own.clone();
+        let mut progress = Progress { left: Vec::new(), lost: Vec::new(), trials: MAX_TRIALS };
         let mut settings = settings(&theirs);
         // These name others, and so come last.
         let order = [
@@ -113,8 +94,9 @@ impl Importer<'_> {
         settings.sort_by_key(|(keys, _)| order.iter().position(|name| keys[0] == *name));
         for (keys, item) in settings {
             let is_chosen = |choice: &[&str; 2]| {
-                // A config profile could make the choice too.
-                (choice.contains(&keys[0].get()) || keys[0] == "profile")
+                // A config profile could make the choice too, and a mode's table would widen it.
+                let widens = keys[0] == "sandbox_workspace_write" && choice[0] == "sandbox_mode";
+                (choice.contains(&keys[0].get()) || keys[0] == "profile" || widens)
                     && choice.iter().any(|it| before.contains_key(it))
             };
             let lacks_provider =
@@ -127,42 +109,40 @@ impl Importer<'_> {
                 remove(&mut trial, &keys);
             }
             if keys[0] == "model" && lacks_provider && !is_there {
-                left.push((keys, "its provider did not come over".to_owned()));
+                progress.left.push((keys, "its provider did not come over".to_owned()));
                 continue;
             }
             let target = if is_there { &mut trial } else { &mut *own };
-            self.add(target, (keys.clone(), item), &mut left, &mut trials);
+            self.add(target, (keys.clone(), item), &mut progress);
             match (find(&before, &keys), find(target, &keys)) {
                 (_, None) => {}
                 _ if !is_there => {
                     report.brought.push(format!("{}: {}", self.name(), dotted(&keys)))
                 }
                 (Some(old), Some(new)) if meaning(old) == meaning(new) => report.unchanged += 1,
-                _ => left.push((keys, "pinfold has a setting of its own".to_owned())),
+                _ => progress.left.push((keys, "pinfold has a setting of its own".to_owned())),
             }
         }
         let name =
             |(keys, why): (Vec<Key>, _)| (format!("{}: {}", self.name(), dotted(&keys)), why);
-        report.left.extend(left.into_iter().map(name));
-        report
+        report.left.extend(progress.left.into_iter().map(name));
+        Brought { report, lost: progress.lost.first().map(|keys| dotted(keys)) }
     }
 
     /// Adds as much of a setting as loads and has an effect.
-    fn add(
-        &self,
-        own: &mut DocumentMut,
-        (keys, item): Setting,
-        left: &mut Vec<(Vec<Key>, String)>,
-        trials: &mut usize,
-    ) {
-        let Some(fewer) = trials.checked_sub(1) else {
-            return left.push((keys, "the file has too many settings".to_owned()));
+    fn add(&self, own: &mut DocumentMut, (keys, item): Setting, progress: &mut Progress) {
+        let Some(fewer) = progress.trials.checked_sub(1) else {
+            return progress.lose(keys, "the file has too many settings".to_owned());
         };
-        *trials = fewer;
+        progress.trials = fewer;
         let mut trial = own.clone();
         insert(&mut trial, &keys, item.clone());
-        match (self.check(&trial), item.as_table_like()) {
-            (Ok(ignored), _) => {
+        let defined = keys.get(1).filter(|_| keys[0] == "permissions").map(Key::get);
+        match (self.check(&trial, defined), item.as_table_like()) {
+            (Ok(Checked { ignored, openings }), _) => {
+                if let Some(why) = self.restraint.and_then(|it| it.objection(&openings)) {
+                    return progress.left.push((keys, why));
+                }
                 let within = |it: &Vec<Key>| it.starts_with(&keys) || keys.starts_with(it);
                 for ignored in ignored.into_iter().filter(within) {
                     remove(&mut trial, if ignored.len() < keys.len() { &keys } else { &ignored });
@@ -170,34 +150,50 @@ impl Importer<'_> {
                         "projects" => "a project is trusted by its content, with `pinfold trust`",
                         _ => "it has no effect in pinfold",
                     };
-                    left.push((ignored, why.to_owned()));
+                    progress.left.push((ignored, why.to_owned()));
                 }
                 *own = trial;
             }
             (Err(_), Some(table)) if is_divisible(&keys) && !table.is_empty() => {
-                entries(&keys, table).for_each(|part| self.add(own, part, left, trials));
+                let lost_before = progress.lost.len();
+                entries(&keys, table).for_each(|part| self.add(own, part, progress));
+                // Once the whole config profile is left, nothing lacks its restrictions.
+                if within_profile(&keys).is_empty() && progress.lost.len() > lost_before {
+                    remove(own, &keys);
+                    progress.lost.truncate(lost_before);
+                    progress.left.push((keys, WEAKENED.to_owned()));
+                }
             }
-            (Err(error), _) => left.push((keys, reason(&error))),
+            (Err(error), _) => progress.lose(keys, reason(&error)),
         }
     }
 
-    /// Loads `document`, also under each of its config profiles. Gives its keys that have no effect.
-    fn check(&self, document: &DocumentMut) -> Result<Vec<Vec<Key>>, Error> {
+    /// Loads `document`, also under each of its config profiles and the permission profile `named`.
+    pub fn check(&self, document: &DocumentMut, named: Option<&str>) -> Result<Checked, Error> {
         let parse = |text: &str| Document::parse(&self.home.join(FILE_NAME), text.as_bytes());
         let (below, top) =
             (self.below.as_deref().map(parse).transpose()?, parse(&document.to_string())?);
         let layers: Vec<_> = below.iter().chain([&top]).collect();
-        let profiles = document.get("profiles").and_then(Item::as_table_like);
-        let profiles =
-            profiles.into_iter().flat_map(|it| it.iter()).map(|(name, _)| Some(name.to_owned()));
-        for profile in [None].into_iter().chain(profiles) {
-            let flags = Flags { profile, ..Flags::default() };
+        let load = |flags: Flags| {
             let (config, _) = merge(&layers, &[], &flags, Some(self.home))?;
-            let settings =
-                resolve::settings(config, &flags, Entry::Interactive, self.home, Some(self.home))?;
+            resolve::settings(config, &flags, Entry::Interactive, self.home, Some(self.home))
+        };
+        let profiles = document.get("profiles").and_then(Item::as_table_like);
+        let profiles = profiles.into_iter().flat_map(|it| it.iter()).map(|(name, _)| Some(name));
+        let mut openings = BTreeSet::new();
+        for profile in [None].into_iter().chain(profiles) {
+            let settings = load(Flags { profile: profile.map(Into::into), ..Flags::default() })?;
             settings.model.account(None)?;
+            openings.extend(restraint::openings(&settings, profile));
         }
-        Ok(top.ignored.take().iter().filter_map(|key| Key::parse(key).ok()).collect())
+        // It may extend one that has yet to come.
+        let chosen =
+            |name: &str| Flags { permission_profile: Some(name.into()), ..Flags::default() };
+        if let Some(Ok(settings)) = named.map(chosen).map(load) {
+            openings.extend(restraint::openings(&settings, named));
+        }
+        let ignored = top.ignored.take().iter().filter_map(|key| Key::parse(key).ok()).collect();
+        Ok(Checked { ignored, openings })
     }
 
     fn read(&self) -> Result<DocumentMut, Error> {
@@ -213,6 +209,13 @@ impl Importer<'_> {
 
     fn name(&self) -> String {
         self.source.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+impl Progress {
+    fn lose(&mut self, keys: Vec<Key>, why: String) {
+        self.lost.extend(is_restriction(&keys).then(|| keys.clone()));
+        self.left.push((keys, why));
     }
 }
 
@@ -245,53 +248,10 @@ fn settings(document: &DocumentMut) -> Vec<Setting> {
     entries(&[], document.as_table()).flat_map(split).collect()
 }
 
-fn entries<'a>(above: &'a [Key], table: &'a dyn TableLike) -> impl Iterator<Item = Setting> + 'a {
-    let pairs = table.iter().filter_map(|(name, _)| table.get_key_value(name));
-    pairs.map(move |(key, item)| ([above, std::slice::from_ref(key)].concat(), item.clone()))
-}
-
 fn is_divisible(keys: &[Key]) -> bool {
-    !keys.iter().rev().nth(1).is_some_and(|parent| INDIVISIBLE.contains(&parent.get()))
-}
-
-fn find<'a>(document: &'a DocumentMut, keys: &[Key]) -> Option<&'a Item> {
-    keys.iter().try_fold(document.as_item(), |item, key| item.get(key.get()))
-}
-
-fn insert(document: &mut DocumentMut, keys: &[Key], item: Item) -> Option<()> {
-    let (last, above) = keys.split_last()?;
-    let mut table: &mut dyn TableLike = document.as_table_mut();
-    for key in above {
-        let mut new = Table::new();
-        new.set_implicit(true);
-        new.set_position(Some(isize::MAX));
-        table = table.entry(key.get()).or_insert(Item::Table(new)).as_table_like_mut()?;
-    }
-    table.insert(last.get(), item);
-    // The comments above it.
-    *table.key_mut(last.get())?.leaf_decor_mut() = last.leaf_decor().clone();
-    Some(())
-}
-
-/// Also removes the tables that this leaves empty.
-fn remove(document: &mut DocumentMut, keys: &[Key]) -> Option<()> {
-    let (last, above) = keys.split_last()?;
-    let mut table: &mut dyn TableLike = document.as_table_mut();
-    for key in above {
-        table = table.get_mut(key.get())?.as_table_like_mut()?;
-    }
-    table.remove(last.get());
-    if table.is_empty() { remove(document, above) } else { Some(()) }
-}
-
-/// A value apart from its layout and comments.
-fn meaning(item: &Item) -> String {
-    let text = item.clone().into_value().map(|value| format!("x = {value}")).unwrap_or_default();
-    text.split_whitespace().collect()
-}
-
-fn dotted(keys: &[Key]) -> String {
-    keys.iter().map(Key::display_repr).collect::<Vec<_>>().join(".")
+    let parent = keys.iter().rev().nth(1);
+    !parent.is_some_and(|parent| INDIVISIBLE.contains(&parent.get()))
+        && keys.last().is_some_and(|key| key != "shell_environment_policy")
 }
 
 /// The message without its place, which is in a file that was never written.
