@@ -5,14 +5,10 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use pinfold_config::login::{self, Account, MAX_KEY_BYTES};
+use pinfold_config::login::{self, Account, MAX_KEY_BYTES, issuer};
 use pinfold_config::{Entry, Flags, ModelSettings};
 
 use crate::report;
-
-/// How keys begin. Without this, one that is piped in could go to another company.
-const KEY_PREFIXES: [(&str, &str); 4] =
-    [("sk-ant-", "anthropic"), ("sk-or-", "openrouter"), ("AIza", "gemini"), ("sk-", "openai")];
 
 /// Store a provider's API key, from a hidden prompt or from stdin
 #[derive(clap::Args, Default)]
@@ -124,11 +120,6 @@ fn store(home: &Path, model: &ModelSettings, args: &LoginArgs) -> Outcome {
         Err(_) => {}
     }
     Ok(())
-}
-
-fn issuer(key: &str) -> Option<&'static str> {
-    let key = key.trim_start_matches('\u{feff}').trim_start();
-    KEY_PREFIXES.iter().find(|(prefix, _)| key.starts_with(prefix)).map(|&(_, id)| id)
 }
 
 fn read_key(account: Option<&Account>) -> Outcome<String> {

@@ -20,11 +20,15 @@ use self::record::Held;
 pub use self::record::Login;
 use crate::error::quoted;
 use crate::file::{self, Links};
-use crate::{Entry, Error, Flags, Secret, load_without_project};
+use crate::{BUILT_IN_PROVIDERS, Entry, Error, Flags, Secret, load_without_project};
 
 /// What every keyring's interface can carry, as hex, and far above any provider's keys.
 const MAX_MASKED_BYTES: usize = 1024;
 pub const MAX_KEY_BYTES: usize = 16 * 1024;
+
+/// How each company's keys begin. Others copy the last.
+const KEY_PREFIXES: [(&str, &str); 4] =
+    [("sk-ant-", "anthropic"), ("sk-or-", "openrouter"), ("AIza", "gemini"), ("sk-", "openai")];
 
 /// `cli_auth_credentials_store`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +73,12 @@ pub fn store(home: &Path, provider_id: &str, key: &str) -> Result<Stored, Error>
     account.ok_or_else(|| Error::new("name the provider"))?.store(home, key)
 }
 
+/// The id of the provider whose keys begin as this one does.
+pub fn issuer(key: &str) -> Option<&'static str> {
+    let key = key.trim_start_matches('\u{feff}').trim_start();
+    KEY_PREFIXES.iter().find(|(prefix, _)| key.starts_with(prefix)).map(|&(_, id)| id)
+}
+
 /// Forgets the provider's key, and tells whether there was one.
 pub fn remove(home: &Path, provider_id: &str) -> Result<bool, Error> {
     remove_file(&path_for(home, provider_id), &System)
@@ -105,6 +115,7 @@ impl Account {
 
     fn store_in(&self, home: &Path, key: &str, keyring: &dyn Keyring) -> Result<Stored, Error> {
         let (key, path) = (checked(key)?, path_for(home, &self.id));
+        self.check_issuer(key)?;
         let plain = || Held::Plain(Secret::new(key));
         let (held, stored) = match (self.storage != Storage::File).then(|| mask(key, keyring)) {
             Some(Ok(held)) => (held, Stored::Keyring),
@@ -124,6 +135,20 @@ impl Account {
             unused.forget_mask(keyring);
         }
         written.map(|()| stored)
+    }
+
+    /// One company's key must not go to another. A server of the user's own may take any.
+    fn check_issuer(&self, key: &str) -> Result<(), Error> {
+        let mut companies = BUILT_IN_PROVIDERS.iter().filter(|known| !known.is_local());
+        let receiver = companies.find(|known| known.base_url == self.base_url);
+        match receiver.zip(issuer(key)) {
+            Some((receiver, issuer)) if receiver.id != issuer => Err(Error::new(format_args!(
+                "the key was not stored, since it looks like one for {issuer} and would be sent \
+                 to {}. Run `pinfold login {issuer}`",
+                receiver.name
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -83,6 +83,17 @@ fn a_key_that_cannot_be_written_leaves_no_mask() {
 }
 
 #[test]
+fn a_key_is_not_stored_for_another_company() {
+    let (home, openai) = (tempdir().unwrap(), BUILT_IN_PROVIDERS[0].base_url.to_owned());
+    let store = |account: &Account, key| account.store_in(home.path(), key, &Fake::default());
+    let official = Account { base_url: openai, ..account(Storage::File) };
+    let refused = store(&official, "sk-ant-123").unwrap_err().to_string();
+    assert!(refused.contains("pinfold login anthropic") && !refused.contains("123"), "{refused}");
+    assert_eq!(list(home.path()), Ok(Vec::new()));
+    assert!(store(&official, KEY).is_ok() && store(&account(Storage::File), "sk-ant-1").is_ok());
+}
+
+#[test]
 fn a_password_in_the_address_is_not_shown() {
     assert_eq!(address("https://me:p@ss@a.test/@v1"), "https://a.test/@v1");
 }

@@ -30,10 +30,7 @@ pub(super) fn describe(subject: &Subject, diagnosis: &Diagnosis) -> String {
         "process_limit": diagnosis.process_limit.as_ref().map(trial),
         "gpu_nodes": diagnosis.gpu_nodes.iter().map(|node| node.to_string_lossy()).collect::<Value>(),
     });
-    // JSON leaves some control characters as they are, and a terminal would obey them.
-    let escape =
-        |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    document.to_string().chars().map(escape).collect()
+    crate::report::json_line(&document)
 }
 
 fn refusal(refusal: &Refusal) -> Value {
