@@ -9,6 +9,7 @@ mod context;
 mod history;
 mod link;
 mod machine;
+mod menu;
 mod opening;
 mod prompt;
 mod protocol;
@@ -26,6 +27,7 @@ mod worker;
 mod workspace;
 
 pub use machine::{Machine, Reached, local_executor, sandbox_options};
+pub use menu::*;
 pub use protocol::*;
 pub use queries::*;
 pub use setup::*;

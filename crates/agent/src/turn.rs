@@ -15,6 +15,7 @@ use crate::{Detail, Event, Input, Item, ItemId, Outcome};
 pub(crate) struct Turn {
     pub usage: Usage,
     pub unsent: Vec<Input>,
+    pub hit_output_limit: bool,
 }
 
 /// The ids under which a reply's text and reasoning were previewed.
@@ -60,6 +61,7 @@ impl Worker {
         }
         let (reply, previews) = self.next_reply(turn).await?;
         turn.usage += reply.usage;
+        turn.hit_output_limit = reply.hit_output_limit();
         let cut_short = reply.cut_short.clone();
         let (calls, answer) = self.show(reply, previews).await;
         self.report_context(turn).await;

@@ -85,11 +85,13 @@ impl Worker {
         };
         self.tools.end_turn().await;
         self.after_turn().await;
-        let Turn { usage, mut unsent } = turn;
+        let Turn { usage, mut unsent, hit_output_limit } = turn;
         self.spent += usage;
         // First, so that whoever hears of the end can start the next turn at once.
         unsent.extend(self.link.become_idle());
-        self.link.emit(Event::TurnEnded { turn: id, outcome, usage, unsent }).await;
+        self.link
+            .emit(Event::TurnEnded { turn: id, outcome, usage, unsent, hit_output_limit })
+            .await;
     }
 
     pub async fn report_context(&self, turn: &Turn) {

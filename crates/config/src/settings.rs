@@ -50,3 +50,16 @@ pub enum ApprovalPolicy {
     OnRequest,
     Never,
 }
+
+impl ApprovalPolicy {
+    pub const ALL: [Self; 3] = [Self::Untrusted, Self::OnRequest, Self::Never];
+
+    /// As the config and `--ask-for-approval` spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Untrusted => "untrusted",
+            Self::OnRequest => "on-request",
+            Self::Never => "never",
+        }
+    }
+}

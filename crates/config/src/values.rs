@@ -32,9 +32,8 @@ pub(crate) fn sandbox_mode(text: &str) -> Parsed<BuiltIn> {
 }
 
 pub(crate) fn approval_policy(text: &str) -> Parsed<ApprovalPolicy> {
-    use ApprovalPolicy::{Never, OnRequest, Untrusted};
     let text = if text == "on-failure" { "on-request" } else { text };
-    choice(text, &[("untrusted", Untrusted), ("on-request", OnRequest), ("never", Never)])
+    choice(text, &ApprovalPolicy::ALL.map(|policy| (policy.name(), policy)))
 }
 
 pub(crate) fn access(text: &str) -> Parsed<Access> {

@@ -139,6 +139,14 @@ pub struct Reply {
     pub cut_short: Option<String>,
 }
 
+impl Reply {
+    /// Whether it was cut short by the limit on its length, in any format's word for that.
+    pub fn hit_output_limit(&self) -> bool {
+        let reason = self.cut_short.as_deref().unwrap_or_default().to_lowercase();
+        ["length", "max_tokens", "max_output_tokens"].iter().any(|word| reason.contains(word))
+    }
+}
+
 /// Counts of tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,34 +1,80 @@
-//! What a patch means to do, for showing and for asking. No file is looked at.
+//! What a patch means to do, for showing and for asking. It may be meant for another machine, so
+//! no file is opened here.
+
+use std::collections::HashSet;
 
 use pinfold_paths::PathUri;
+use serde::{Deserialize, Serialize};
 
-use crate::parse::{self, Body, Section, Sign};
-use crate::{ChangeKind, Error, FileChange, plan};
+use crate::parse::{self, Body, Line, Section, Sign};
+use crate::{ChangeKind, Error, FileChange, edit};
 
 /// One section of a patch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub change: FileChange,
-    /// Their lines have no ends. A new file is one hunk, and a deleted one has none.
-    pub hunks: Vec<Vec<(Sign, String)>>,
+    /// A new file is one hunk, and a deleted one has none.
+    pub hunks: Vec<Hunk>,
 }
 
-pub fn intended_edits(patch: &str, folder: &PathUri) -> Result<Vec<Edit>, Error> {
-    let edit = |section: &Section| {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hunk {
+    /// The number of its first line, before and after, if that is known.
+    pub starts: Option<(usize, usize)>,
+    /// The innermost `@@` line that leads to it, or nothing.
+    pub heading: String,
+    /// They have no line ends.
+    pub lines: Vec<(Sign, String)>,
+}
+
+/// For each section of a patch, how many of the file's lines come before each hunk. A patch has no
+/// line numbers of its own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Starts(Vec<Vec<usize>>);
+
+/// Looks for the hunks in the files that `read` gives, before the patch is applied.
+pub fn find_starts(
+    patch: &str,
+    folder: &PathUri,
+    mut read: impl FnMut(&PathUri) -> Option<Vec<u8>>,
+) -> Starts {
+    let mut named = HashSet::new();
+    let mut find = |section: &Section| {
+        let FileChange { path, moved_to, .. } = change(section, folder).ok()?;
+        // An earlier section would have changed the file by then.
+        let is_untouched = named.insert(path.clone());
+        named.extend(moved_to);
+        match &section.body {
+            Body::Update { hunks, .. } if is_untouched && !hunks.is_empty() => {
+                edit::starts(&read(&path)?, hunks)
+            }
+            _ => None,
+        }
+    };
+    let sections = parse::parse(patch).unwrap_or_default();
+    Starts(sections.iter().map(|section| find(section).unwrap_or_default()).collect())
+}
+
+pub fn intended_edits(patch: &str, starts: &Starts, folder: &PathUri) -> Result<Vec<Edit>, Error> {
+    let edit = |(index, section): (usize, &Section)| {
         let hunks = match &section.body {
             Body::Add(bytes) => {
                 let added = |line: &str| (Sign::Add, line.to_owned());
-                vec![String::from_utf8_lossy(bytes).lines().map(added).collect()]
+                let lines = String::from_utf8_lossy(bytes).lines().map(added).collect();
+                vec![Hunk { starts: Some((1, 1)), heading: String::new(), lines }]
             }
             Body::Delete => Vec::new(),
             Body::Update { hunks, .. } => {
-                let owned = |(sign, line): &(Sign, parse::Line)| (*sign, line.text.to_owned());
-                hunks.iter().map(|hunk| hunk.lines.iter().map(owned).collect()).collect()
+                let hunks = Vec::from_iter(hunks.iter().map(Hunk::unplaced));
+                match starts.0.get(index).filter(|starts| starts.len() == hunks.len()) {
+                    Some(starts) => placed(hunks, starts),
+                    None => hunks,
+                }
             }
         };
         Ok(Edit { change: change(section, folder)?, hunks })
     };
-    parse::parse(patch)?.iter().map(edit).collect()
+    parse::parse(patch)?.iter().enumerate().map(edit).collect()
 }
 
 pub fn intended_changes(patch: &str, folder: &PathUri) -> Result<Vec<FileChange>, Error> {
@@ -41,8 +87,60 @@ fn change(section: &Section, folder: &PathUri) -> Result<FileChange, Error> {
         Body::Delete => (ChangeKind::Delete, None),
         Body::Update { move_to, .. } => (ChangeKind::Update, move_to),
     };
-    let path = |name| plan::resolve(folder, name).map(|(path, _)| path);
+    let path = |name: Line| folder.join_typed(name.text).map_err(|it| name.error(format!("{it}.")));
     Ok(FileChange { path: path(section.path)?, kind, moved_to: move_to.map(path).transpose()? })
+}
+
+/// Numbers the hunks and puts them in the file's order. Two that share context become one.
+fn placed(hunks: Vec<Hunk>, starts: &[usize]) -> Vec<Hunk> {
+    let mut found = Vec::from_iter(starts.iter().map(|start| start.saturating_add(1)).zip(hunks));
+    found.sort_by_key(|(start, _)| *start);
+    // The line after the last hunk, before and after.
+    let (mut all, mut old, mut new) = (Vec::<Hunk>::new(), 1, 1usize);
+    for (start, hunk) in found {
+        let (old_length, new_length) = hunk.lengths();
+        match all.last_mut().filter(|_| start < old) {
+            Some(last) => {
+                while old > start && last.lines.pop_if(|(sign, _)| *sign == Sign::Keep).is_some() {
+                    (old, new) = (old - 1, new - 1);
+                }
+                last.lines.extend(hunk.lines);
+            }
+            None => {
+                (old, new) = (start, new.saturating_add(start - old));
+                all.push(Hunk { starts: Some((old, new)), ..hunk });
+            }
+        }
+        (old, new) = (old.saturating_add(old_length), new.saturating_add(new_length));
+    }
+    all
+}
+
+impl Hunk {
+    fn unplaced(hunk: &parse::Hunk) -> Self {
+        Self {
+            starts: None,
+            heading: hunk.anchors.last().map(|line| line.text.to_owned()).unwrap_or_default(),
+            lines: hunk.lines.iter().map(|(sign, line)| (*sign, line.text.to_owned())).collect(),
+        }
+    }
+
+    /// How many lines it has, before and after.
+    fn lengths(&self) -> (usize, usize) {
+        let without = |left_out| self.lines.iter().filter(|(sign, _)| *sign != left_out).count();
+        (without(Sign::Add), without(Sign::Remove))
+    }
+}
+
+impl Sign {
+    /// What its line begins with, in a patch and in a unified diff.
+    pub fn mark(self) -> char {
+        match self {
+            Self::Keep => ' ',
+            Self::Remove => '-',
+            Self::Add => '+',
+        }
+    }
 }
 
 impl Edit {
@@ -55,25 +153,26 @@ impl Edit {
         self.without(Sign::Remove)
     }
 
-    /// The hunks in unified form, but with no line numbers, since a patch has none.
+    /// The hunks in unified form. Those whose place is not known are numbered as if they were the
+    /// whole file.
     pub fn diff(&self) -> String {
-        let mut text = String::new();
+        let (mut text, mut next) = (String::new(), (1, 1));
         for hunk in &self.hunks {
-            text += "@@\n";
-            for (sign, line) in hunk {
-                let mark = match sign {
-                    Sign::Keep => " ",
-                    Sign::Remove => "-",
-                    Sign::Add => "+",
-                };
-                text.extend([mark, line, "\n"]);
+            let ((old, new), (old_length, new_length)) =
+                (hunk.starts.unwrap_or(next), hunk.lengths());
+            // An empty side is named by the line before it.
+            let range = |start, length| format!("{},{length}", start - usize::from(length == 0));
+            text += &format!("@@ -{} +{} @@\n", range(old, old_length), range(new, new_length));
+            for (sign, line) in &hunk.lines {
+                text += &format!("{}{line}\n", sign.mark());
             }
+            next = (old.saturating_add(old_length), new.saturating_add(new_length));
         }
         text
     }
 
     fn without(&self, left_out: Sign) -> String {
-        let lines = self.hunks.iter().flatten().filter(|(sign, _)| *sign != left_out);
-        lines.flat_map(|(_, line)| [line, "\n"]).collect()
+        let lines = self.hunks.iter().flat_map(|hunk| &hunk.lines);
+        lines.filter(|(sign, _)| *sign != left_out).flat_map(|(_, line)| [line, "\n"]).collect()
     }
 }

@@ -90,7 +90,7 @@ pub(crate) fn plan(sections: &[Section], base: &PathUri) -> Result<(Plan, Vec<Fi
     Ok((planner.plan, changes))
 }
 
-pub(crate) fn resolve(base: &PathUri, name: Line) -> Result<(PathUri, PathBuf), Error> {
+fn resolve(base: &PathUri, name: Line) -> Result<(PathUri, PathBuf), Error> {
     let both =
         base.join_typed(name.text).and_then(|path| path.to_native().map(|native| (path, native)));
     both.map_err(|error| name.error(format!("{error}.")))

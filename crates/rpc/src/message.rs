@@ -38,6 +38,14 @@ impl Error {
     }
 }
 
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
 /// A request's parameters, or the error that names the wrong one. None are the same as `{}`.
 pub fn parameters<T: DeserializeOwned>(params: Value) -> Result<T, Error> {
     let params = if params.is_null() { json!({}) } else { params };

@@ -74,7 +74,7 @@ pub(crate) fn skipped(cursor: Option<String>) -> Result<usize, Error> {
     skipped.map_err(|_| refused("bad cursor; pass on the `nextCursor` of the page before"))
 }
 
-/// Reads files without holding up the other threads.
+/// Reads or writes files without holding up the other threads.
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StartError> + Send + 'static,
 ) -> Result<T, Error> {

@@ -67,6 +67,8 @@ impl Picker {
             .map(|(index, (label, remark))| (Some(index), &**label, &**remark));
         let mut offered: Vec<_> =
             all.filter(|(_, label, _)| label.to_lowercase().contains(&wanted)).collect();
+        // Or Enter would take `big-mini` when `big` was typed.
+        offered.sort_by_key(|(_, label, _)| *label != self.typed.trim());
         let is_new =
             !wanted.is_empty() && !offered.iter().any(|(_, label, _)| *label == self.typed.trim());
         if is_new && matches!(self.typing, Typing::Names | Typing::Secret) {
@@ -179,5 +181,17 @@ impl Picker {
             ]);
         }
         Frame { rows, caret, steady: false }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_typed_in_full_is_the_one_that_is_taken() {
+        let mut picker = Picker::new("", Typing::Names, [("big-mini", ""), ("big", "")]);
+        picker.add_typed("big");
+        assert_eq!(picker.picked().unwrap().index, Some(1));
     }
 }

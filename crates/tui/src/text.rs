@@ -28,11 +28,40 @@ pub fn visible(text: &str) -> Cow<'_, str> {
             '\t' => shown.push_str("    "),
             '\0'..='\x1f' => shown.extend(char::from_u32(0x2400 + u32::from(character))),
             '\x7f' => shown.push('␡'),
-            _ if is_active(character) => _ = write!(shown, "<U+{:04X}>", u32::from(character)),
+            _ if is_active(character) => spell(character, &mut shown),
             _ => shown.push(character),
         }
     }
     shown.into()
+}
+
+/// Whether it shows as nothing, or as a space that a shell does not take for one.
+fn is_unseen(character: char) -> bool {
+    let is_ignorable = matches!(
+        u32::from(character),
+        0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f
+            | 0x200b..=0x200f | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0
+            | 0xfff0..=0xfffb | 0x1_bca0..=0x1_bca3 | 0x1_d173..=0x1_d17a | 0xe_0000..=0xe_0fff
+    );
+    // The ideographic space is twice as wide, so it shows.
+    is_ignorable || character.is_whitespace() && !character.is_ascii() && character != '\u{3000}'
+}
+
+/// For what the user judges: commands, paths and diffs. Prose keeps such characters, since emoji
+/// and many scripts need them.
+pub fn exact(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match is_unseen(character) {
+            true => spell(character, &mut shown),
+            false => shown.push(character),
+        }
+    }
+    shown
+}
+
+fn spell(character: char, out: &mut String) {
+    _ = write!(out, "<U+{:04X}>", u32::from(character));
 }
 
 pub fn span(text: impl Into<String>, style: Style) -> Span<'static> {

@@ -5,18 +5,22 @@ use pinfold_policy::Profile;
 
 use super::grants::{nobody_to_ask, sentence, wanted_by};
 use super::{Approvals, Permit, Retry, choice, question};
-use crate::{Decision, ItemId, Question, Subject};
+use crate::{Decision, ItemId, Question, Starts, Subject};
 
 /// A denial names only so many paths, so a wide patch can take several.
 const MAX_ATTEMPTS: usize = 4;
 
 impl Approvals {
     /// Under `untrusted`, an edit needs a yes even where the sandbox allows it.
-    pub async fn admit_patch(&self, item: ItemId, patch: &str) -> Result<()> {
+    pub async fn admit_patch(&self, item: ItemId, patch: &str, starts: &Starts) -> Result<()> {
         if !self.distrusts() || self.state().edits_are_allowed {
             return Ok(());
         }
-        let mut question = question(Some(item), Subject::Patch(patch.to_owned()), None);
+        // What cannot be read cannot be shown, so it is not asked about.
+        pinfold_patch::intended_changes(patch, &self.workspace.place().workspace)
+            .map_err(|error| Error::Failed(error.to_string()))?;
+        let subject = Subject::Patch(patch.to_owned(), starts.clone());
+        let mut question = question(Some(item), subject, None);
         question.choices = vec![
             choice(Decision::Once, "Apply this patch"),
             choice(Decision::ForThread, "Apply every patch that the profile allows in this thread"),

@@ -3,7 +3,7 @@
 use pinfold_paths::PathUri;
 use serde_json::Value;
 
-use super::{Denial, ItemId};
+use super::{Denial, ItemId, Starts};
 
 /// Unique in a running thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,8 +31,8 @@ pub enum Subject {
         line: String,
         folder: PathUri,
     },
-    /// The text of a patch.
-    Patch(String),
+    /// The text of a patch that parses, and where its hunks were found.
+    Patch(String, Starts),
     /// A file that the model wants to see.
     Read(PathUri),
     /// A connection to `host:port`, which the proxy holds meanwhile.

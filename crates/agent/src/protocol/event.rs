@@ -56,6 +56,8 @@ pub enum Event {
         usage: Usage,
         /// What the user wrote and the model will not see, for putting back into the draft.
         unsent: Vec<Input>,
+        /// Whether it failed because the last reply reached the model's limit on length.
+        hit_output_limit: bool,
     },
 }
 

@@ -86,6 +86,14 @@ impl Store {
         replay::turns(&mut open_to_read(&path)?, count).map_err(Error::at(&path))
     }
 
+    /// Both [`Self::summary`] and [`Self::turns`], for one search of the folders.
+    pub fn read(&self, id: &str, count: usize) -> Result<(Summary, Vec<Turn>), Error> {
+        let summary = self.summary(id)?;
+        let turns = replay::turns(&mut open_to_read(&summary.path)?, count);
+        let turns = turns.map_err(Error::at(&summary.path))?;
+        Ok((summary, turns))
+    }
+
     /// Reads a thread's live context, and takes its file for writing.
     pub(crate) fn resume(&self, id: &str) -> Result<(Replay, Recorder), Error> {
         let path = self.find(id)?;

@@ -62,7 +62,13 @@ fn a_turns_end_voids_previews_keeps_commands_and_hands_back_unsent_words() {
     transcript.apply(Event::TextPreview { item: ItemId(1), text: "half".into() });
     transcript.note_steering("late".into());
     let (turn, outcome, unsent) = (TurnId(1), Outcome::Interrupted, vec!["late".into()]);
-    transcript.apply(Event::TurnEnded { turn, outcome, usage: Default::default(), unsent });
+    transcript.apply(Event::TurnEnded {
+        turn,
+        outcome,
+        usage: Default::default(),
+        unsent,
+        hit_output_limit: false,
+    });
 
     let rows = Vec::from_iter(transcript.rows().iter().map(|row| &row.content));
     assert!(matches!(

@@ -14,15 +14,25 @@ use text::{Splice, Text};
 /// The new content, or why the hunks do not fit.
 pub(crate) fn apply(content: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, String> {
     let text = Text::new(content)?;
-    let mut search = Search::new(&text, hunks);
-    let mut splices = Vec::new();
+    Ok(text.spliced(&place(&text, hunks)?.0))
+}
+
+/// How many lines come before each hunk, if they all fit.
+pub(crate) fn starts(content: &[u8], hunks: &[Hunk]) -> Option<Vec<usize>> {
+    Some(place(&Text::new(content).ok()?, hunks).ok()?.1)
+}
+
+/// What the hunks change, and where each starts.
+fn place<'a>(text: &Text, hunks: &[Hunk<'a>]) -> Result<(Vec<Splice<'a>>, Vec<usize>), String> {
+    let mut search = Search::new(text, hunks);
+    let (mut splices, mut places) = (Vec::new(), Vec::new());
     // A hunk is sought from `starts.end` on. Failing that, it may start on the lines in `starts`:
     // its own `@@` line, or the closing context of the hunk before.
     let mut starts = 0..0;
     let mut previous_anchors: &[Line] = &[];
     for hunk in hunks {
         let old: Vec<Line> = hunk.old_lines().collect();
-        let miss = |lines: &[Line], from| nearest::describe(&text, lines, from);
+        let miss = |lines: &[Line], from| nearest::describe(text, lines, from);
         for (depth, &anchor) in hunk.anchors.iter().enumerate() {
             // Two hunks in one function may both name it.
             let is_repeated = !old.is_empty()
@@ -37,16 +47,18 @@ pub(crate) fn apply(content: &[u8], hunks: &[Hunk]) -> Result<Vec<u8>, String> {
 
         if old.is_empty() && (hunk.anchors.is_empty() || hunk.at_end_of_file) {
             add_splices(hunk, text.len(), text.len(), &mut splices);
+            places.push(text.len());
             continue;
         }
         let start =
             locate(&mut search, hunk, &old, &starts)?.ok_or_else(|| miss(&old, starts.start))?;
+        places.push(start);
         let changed_up_to = add_splices(hunk, start, text.len(), &mut splices);
         starts = changed_up_to..text.len().min(start + old.len());
     }
     // Only lines for the end of the file can be out of order.
     splices.sort_by_key(|splice| splice.removed.start);
-    Ok(text.spliced(&splices))
+    Ok((splices, places))
 }
 
 fn locate(

@@ -2,6 +2,7 @@
 
 mod edits;
 mod files;
+mod intent;
 mod properties;
 mod syntax;
 #[cfg(unix)]

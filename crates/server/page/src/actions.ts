@@ -1,7 +1,7 @@
 /** What the user can do. */
 
-import { draftOf, editDraft, putBack, restoreDraft } from "./drafts.ts";
-import type { Action, Opened } from "./protocol.ts";
+import { draftOf, editDraft, restoreDraft } from "./drafts.ts";
+import type { Action, Change, Opened } from "./protocol.ts";
 import { call, explain } from "./server.ts";
 import { type State, set, state } from "./state.ts";
 import { watchThread } from "./watch.ts";
@@ -32,38 +32,13 @@ export async function act<T = null>(action: Action): Promise<T | undefined> {
   }
 }
 
-export function togglePanel(panel: State["panel"]) {
-  set({ panel: state.panel === panel ? null : panel });
+export function change(change: Change) {
+  set({ problem: null });
+  return act({ do: "change", change });
 }
 
-export const COMMANDS = [
-  { name: "/new", help: "Start a new thread", run: () => openThread(null) },
-  { name: "/diff", help: "Show what the last turn changed", run: () => set({ panel: "changes" }) },
-  { name: "/undo", help: "Reverse the last turn's changes", run: () => act({ do: "undo" }) },
-  { name: "/redo", help: "Bring them back", run: () => act({ do: "redo" }) },
-  { name: "/review", help: "Review the uncommitted changes", run: () => act({ do: "review" }) },
-  { name: "/compact", help: "Summarise the older history", run: () => act({ do: "compact" }) },
-  { name: "/fork", help: "Go on in a copy", run: () => openThread(state.thread, true) },
-  { name: "/status", help: "Show the sandbox and the keys", run: () => set({ panel: "details" }) },
-];
-
-/** The draft is emptied at once, and comes back if pinfold does not take it. */
-export async function sendDraft(thread: string) {
-  const draft = draftOf(thread);
-  const { text, images } = draft;
-  if (!text.trim() && images.length === 0) return;
-  set({ problem: null });
-  const command = COMMANDS.find(({ name }) => name === text.trim());
-  if (command) {
-    editDraft(thread, { text: "" });
-    return command.run();
-  }
-  const isCommandLine = /^!\s*\S/.test(text) && images.length === 0;
-  editDraft(thread, { text: "", images: [] });
-  const action: Action = isCommandLine
-    ? { do: "run", line: text.slice(1).trim() }
-    : { do: "say", text, images: images.map((image) => image.data) };
-  if ((await act(action)) === undefined) putBack(thread, draft);
+export function togglePanel(panel: State["panel"]) {
+  set({ panel: state.panel === panel ? null : panel });
 }
 
 const MAX_IMAGE_MIB = 10;

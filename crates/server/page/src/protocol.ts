@@ -3,7 +3,7 @@
 export type Decision = "once" | "thread" | "always" | "unsandboxed" | "deny";
 
 export interface Hunk {
-  /** The first line's number, before and after. A patch has none. */
+  /** The first line's number, before and after. A patch that was not placed has none. */
   starts: [number, number] | null;
   /** Each begins with a space, `-` or `+`. */
   lines: string[];
@@ -125,10 +125,29 @@ export interface RunningCommand {
   line: string;
 }
 
+/** A permission profile or an approval policy. */
+export interface Offer {
+  name: string;
+  label: string;
+  summary: string;
+}
+
+export interface Offers {
+  profiles: Offer[];
+  approvals: Offer[];
+}
+
+export type Change =
+  { of: "model"; name: string; effort?: string } | { of: "profile" | "approvals"; name: string };
+
 export type Action =
   | { do: "say"; text: string; images: string[] }
   | { do: "run"; line: string }
-  | { do: "compact" | "review" | "undo" | "redo" | "interrupt" | "close" | "diff" | "commands" }
+  | { do: "compact" | "undo" | "redo" | "interrupt" | "close" }
+  | { do: "diff" | "commands" | "offers" | "models" }
+  | { do: "review"; words: string }
+  | { do: "change"; change: Change }
+  | { do: "files"; query: string }
   | { do: "answer"; load: number; question: number; decision: Decision }
   | { do: "keep_draft"; text: string }
   | { do: "stop"; session: number };

@@ -13,7 +13,7 @@ export interface State {
   obstacle: { kind: "setUp" | "failed" | "closed"; text: string; id: string | null } | null;
   /** Why the user's last action failed. */
   problem: string | null;
-  panel: "changes" | "details" | null;
+  panel: "changes" | "details" | "settings" | null;
   /** Whether the thread list is out, where the window is too narrow to keep it there. */
   drawer: boolean;
 }

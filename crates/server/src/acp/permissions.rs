@@ -98,15 +98,14 @@ fn shape(question: &Question, folder: &PathUri) -> Value {
             let whole = fenced("json", &visible(&format!("{arguments:#}")));
             (tool_calls::tool(server, tool, arguments), Some(whole))
         }
-        Subject::Patch(text) => (tool_calls::patch(text, folder), None),
+        Subject::Patch(text, starts) => (tool_calls::patch(text, starts, folder), None),
         Subject::Read(path) => (tool_calls::read(path), None),
         Subject::Connection(to) => (tool_calls::call("fetch", &format!("Connect to {to}")), None),
     };
-    if let Some(warning) = &question.warning {
-        // Some editors show only the title.
-        let title = shape["title"].as_str().unwrap_or_default();
-        shape["title"] = format!("Warning: {warning}\n{title}").into();
-    }
+    // Some editors show only the title.
+    let warning = question.warning.as_ref().map(|it| format!("Warning: {it}\n"));
+    let title = warning.unwrap_or_default() + shape["title"].as_str().unwrap_or_default();
+    shape["title"] = visible(&title).into();
     let warning = question.warning.iter().map(|it| format!("**Warning:** {}", escaped(it)));
     let reason = question.reason.iter().map(|it| format!("Reason: {it}"));
     let why = question.denials.iter().map(ToString::to_string).chain(reason);

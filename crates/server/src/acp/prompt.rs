@@ -27,14 +27,14 @@ const COMMANDS: [(&str, &str); 5] = [
 /// A session's prompts take their turns in the order in which they came.
 pub(super) struct Turns {
     room: Semaphore,
-    /// Held by the prompt whose turn it is. An outcome comes after its turn's last update.
-    endings: Mutex<mpsc::Receiver<Outcome>>,
+    /// Held by the prompt whose turn it is. An answer comes after its turn's last update.
+    endings: Mutex<mpsc::Receiver<Answer>>,
     /// A prompt is cancelled if this has moved since it came.
     cancels: AtomicU64,
 }
 
 impl Turns {
-    pub fn new(endings: mpsc::Receiver<Outcome>) -> Self {
+    pub fn new(endings: mpsc::Receiver<Answer>) -> Self {
         Self { room: Semaphore::new(MAX_OPEN_PROMPTS), endings: endings.into(), cancels: 0.into() }
     }
 
@@ -72,8 +72,8 @@ impl Server {
 
         let mut endings = endings.lock().await;
         drop(session.modes.lock().await);
-        let outcome = match wish {
-            _ if is_cancelled() => Outcome::Interrupted,
+        let answer = match wish {
+            _ if is_cancelled() => stopped("cancelled"),
             Wish::Diff => self.show_diff(&session_id, &session).await,
             Wish::Turn(job) => {
                 session.thread.send(Request::Start(job)).map_err(refused)?;
@@ -81,16 +81,12 @@ impl Server {
             }
         };
         // The protocol wants `cancelled` after a cancel, however the turn then ended.
-        match if is_cancelled() { Outcome::Interrupted } else { outcome } {
-            Outcome::Completed { .. } => Ok(json!({ "stopReason": "end_turn" })),
-            Outcome::Interrupted => Ok(json!({ "stopReason": "cancelled" })),
-            Outcome::Failed(why) => Err(Error::new(INTERNAL_ERROR, why)),
-        }
+        if is_cancelled() { stopped("cancelled") } else { answer }
     }
 
-    async fn show_diff(&self, id: &str, session: &Session) -> Outcome {
+    async fn show_diff(&self, id: &str, session: &Session) -> Answer {
         let text = match session.thread.diff().await {
-            Err(error) => return Outcome::Failed(error.to_string()),
+            Err(error) => return Err(Error::new(INTERNAL_ERROR, error.to_string())),
             Ok(None) => "No turn has changed anything here.".to_owned(),
             Ok(Some(diff)) => {
                 let lines = diff.unified().into_iter().map(|(_, line)| line + "\n");
@@ -101,8 +97,21 @@ impl Server {
             }
         };
         self.update(id, "agent_message_chunk", json!({ "content": content::text(&text) })).await;
-        Outcome::Completed { answer: None }
+        stopped("end_turn")
     }
+}
+
+pub(super) fn ending(outcome: Outcome, hit_output_limit: bool) -> Answer {
+    match outcome {
+        Outcome::Completed { .. } => stopped("end_turn"),
+        Outcome::Interrupted => stopped("cancelled"),
+        Outcome::Failed(_) if hit_output_limit => stopped("max_tokens"),
+        Outcome::Failed(why) => Err(Error::new(INTERNAL_ERROR, why)),
+    }
+}
+
+fn stopped(reason: &str) -> Answer {
+    Ok(json!({ "stopReason": reason }))
 }
 
 pub(super) fn commands() -> Value {

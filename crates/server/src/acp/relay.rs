@@ -15,7 +15,7 @@ use tokio::sync::mpsc::{Receiver, Sender};
 use super::markdown::fenced;
 use super::permissions::Asked;
 use super::transcript::{MESSAGE, THOUGHT, Transcript, USER};
-use super::{Server, tool_calls};
+use super::{Answer, Server, prompt, tool_calls};
 
 /// An update replaces a call's content, so a running command shows only the end of its output.
 const LIVE_OUTPUT_BYTES: usize = 8 << 10;
@@ -23,7 +23,7 @@ const LIVE_OUTPUT_BYTES: usize = 8 << 10;
 pub(super) struct Source {
     pub events: Receiver<Event>,
     /// Where the prompt that began a turn waits.
-    pub ended: Sender<Outcome>,
+    pub ended: Sender<Answer>,
     /// What came up while the session was opened.
     pub notices: Vec<String>,
 }
@@ -69,8 +69,8 @@ impl Relay {
             self.out.notice(notice).await;
         }
         while let Some(event) = events.recv().await {
-            if let Some(outcome) = self.relay(event).await {
-                _ = ended.send(outcome).await;
+            if let Some(answer) = self.relay(event).await {
+                _ = ended.send(answer).await;
             }
         }
         for approval in Vec::from_iter(self.asked.keys().copied()) {
@@ -78,8 +78,8 @@ impl Relay {
         }
     }
 
-    /// Returns the outcome of a turn that has ended.
-    async fn relay(&mut self, event: Event) -> Option<Outcome> {
+    /// When a turn has ended, returns the answer to its prompt.
+    async fn relay(&mut self, event: Event) -> Option<Answer> {
         match event {
             Event::ThreadStarted(info) => {
                 for notice in info.notices {
@@ -117,9 +117,9 @@ impl Relay {
                     self.out.update("usage_update", json!({ "used": tokens, "size": size })).await;
                 }
             }
-            Event::TurnEnded { outcome, .. } => {
+            Event::TurnEnded { outcome, hit_output_limit, .. } => {
                 self.out.end_turn().await;
-                return Some(outcome);
+                return Some(prompt::ending(outcome, hit_output_limit));
             }
         }
         None

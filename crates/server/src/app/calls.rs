@@ -8,10 +8,13 @@ use pinfold_agent::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::choices::Change;
 use super::threads::Loaded;
 use super::watch::Seen;
 use super::{Answer, Refusal, Server, diffs, lock, shapes};
 use crate::image;
+
+const MOST_FILES: usize = 12;
 
 #[derive(Deserialize)]
 #[serde(tag = "call", rename_all = "snake_case")]
@@ -41,7 +44,11 @@ pub(super) enum Action {
         line: String,
     },
     Compact,
-    Review,
+    /// With what followed `/review`.
+    Review {
+        #[serde(default)]
+        words: String,
+    },
     Undo,
     Redo,
     Interrupt,
@@ -60,6 +67,14 @@ pub(super) enum Action {
         session: SessionId,
     },
     Close,
+    Offers,
+    Models,
+    Change {
+        change: Change,
+    },
+    Files {
+        query: String,
+    },
 }
 
 impl Server {
@@ -94,7 +109,9 @@ impl Server {
             Action::Say { text, images } => self.say(&loaded, input(text, &images)?).await?,
             Action::Run { line } => self.start(&loaded, Job::Command(line)).await?,
             Action::Compact => self.start(&loaded, Job::Compact).await?,
-            Action::Review => self.start(&loaded, Job::Review(Review::default())).await?,
+            Action::Review { words } => {
+                self.start(&loaded, Job::Review(Review::from_words(&words)?)).await?
+            }
             Action::Undo => self.start(&loaded, Job::Undo).await?,
             Action::Redo => self.start(&loaded, Job::Redo).await?,
             Action::Interrupt => _ = thread.send(Request::Interrupt)?,
@@ -114,6 +131,12 @@ impl Server {
                     .collect());
             }
             Action::Stop { session } => thread.stop_command(session).await?,
+            Action::Offers => return Ok(self.threads.menu.offers()),
+            Action::Models => return self.threads.menu.models(&loaded).await,
+            Action::Change { change } => self.threads.menu.change(&loaded, change).await?,
+            Action::Files { query } => {
+                return Ok(thread.find_files(&query, MOST_FILES).await?.into());
+            }
             Action::Close => self.threads.close(loaded).await,
         }
         Ok(Value::Null)
@@ -140,6 +163,6 @@ impl Server {
 }
 
 fn input(text: String, images: &[String]) -> Result<Input, Refusal> {
-    let images = images.iter().map(|it| image::from_base64(it).map_err(|error| error.message));
+    let images = images.iter().map(|it| image::from_base64(it));
     Ok(Input { text, images: images.collect::<Result<_, _>>()? })
 }

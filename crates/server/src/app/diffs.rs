@@ -1,19 +1,16 @@
 //! A patch and a turn's changes, in the one shape that the page draws side by side.
 
-use pinfold_patch::{Edit, Sign};
+use pinfold_patch::{Edit, Starts, intended_edits};
 use pinfold_paths::PathUri;
-use pinfold_undo::{Body, ChangeKind, Diff, FileDiff, Hunk, Line, name_from};
+use pinfold_undo::{Body, ChangeKind, Diff, FileDiff, Hunk, name_from};
 use serde_json::{Value, json};
 
-/// A patch has no line numbers. One that cannot be parsed has no files.
-pub(super) fn of_patch(patch: &str, folder: &PathUri) -> Value {
-    let line = |(sign, text): &(Sign, String)| match sign {
-        Sign::Keep => format!(" {text}"),
-        Sign::Remove => format!("-{text}"),
-        Sign::Add => format!("+{text}"),
+/// A patch that cannot be parsed has no files.
+pub(super) fn of_patch(patch: &str, starts: &Starts, folder: &PathUri) -> Value {
+    let hunk = |hunk: &pinfold_patch::Hunk| {
+        let lines = hunk.lines.iter().map(|(sign, text)| format!("{}{text}", sign.mark()));
+        json!({ "starts": hunk.starts, "lines": Value::from_iter(lines) })
     };
-    let hunk =
-        |lines: &Vec<_>| json!({ "starts": null, "lines": Vec::from_iter(lines.iter().map(line)) });
     let file = |Edit { change, hunks }: &Edit| {
         let moved =
             change.moved_to.as_ref().map(|to| format!("Moved to {}", name_from(folder, to)));
@@ -22,7 +19,7 @@ pub(super) fn of_patch(patch: &str, folder: &PathUri) -> Value {
             "notes": Vec::from_iter(moved), "hunks": hunks.iter().map(hunk).collect::<Value>(),
         })
     };
-    pinfold_patch::intended_edits(patch, folder).unwrap_or_default().iter().map(file).collect()
+    intended_edits(patch, starts, folder).unwrap_or_default().iter().map(file).collect()
 }
 
 pub(super) fn of_turn(Diff { turn, base, files, uncovered }: &Diff) -> Value {
@@ -61,11 +58,7 @@ fn changed_file(file: &FileDiff, base: &PathUri) -> Value {
 
 fn hunk(hunk: &Hunk) -> Value {
     let lines = hunk.lines.iter().map(|line| {
-        let (sign, text) = match line {
-            Line::Context(text) => (' ', text),
-            Line::Removed(text) => ('-', text),
-            Line::Added(text) => ('+', text),
-        };
+        let (sign, text) = line.signed();
         format!("{sign}{}", text.strip_suffix('\n').unwrap_or(text))
     });
     json!({ "starts": [hunk.old_start, hunk.new_start], "lines": lines.collect::<Value>() })

@@ -6,6 +6,7 @@
 mod access;
 mod browser;
 mod calls;
+mod choices;
 mod diffs;
 mod http;
 mod shapes;
@@ -81,11 +82,4 @@ impl App {
         server.access.revoke_token();
         _ = tokio::time::timeout(CLOSING_TIME, server.threads.loaded.close_all()).await;
     }
-}
-
-/// Reads or writes files without holding up the threads.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    tokio::task::spawn_blocking(work).await?
 }

@@ -5,7 +5,6 @@ use pinfold_agent::{
     CommandStatus, Decision, Denial, Detail, Question, RunningCommand, Subject, ThreadInfo,
     ToolStatus,
 };
-use pinfold_config::ApprovalPolicy;
 use pinfold_paths::PathUri;
 use pinfold_policy::Network;
 use serde_json::{Value, json};
@@ -62,14 +61,10 @@ fn facts(info: &ThreadInfo) -> Value {
         Network::Managed { allow, .. } => allow.clone(),
         Network::Open => vec!["*".to_owned()],
     };
-    let approvals = match info.approval_policy {
-        ApprovalPolicy::Untrusted => "untrusted",
-        ApprovalPolicy::OnRequest => "on-request",
-        ApprovalPolicy::Never => "never",
-    };
     json!({
         "id": info.id, "model": info.model, "effort": info.reasoning_effort,
-        "provider": info.provider, "profile": info.profile, "approvals": approvals,
+        "provider": info.provider, "profile": info.profile,
+        "approvals": info.approval_policy.name(),
         "workspace": place.workspace.to_string(), "backend": place.backend,
         "unenforced": place.unenforced, "writable": names(roots),
         "writesWorkspace": roots.iter().any(|root| root.contains(&place.workspace)),
@@ -112,7 +107,7 @@ fn detail(detail: &Detail, is_open: bool, folder: &PathUri) -> Value {
             })
         }
         Detail::Patch(patch) => json!({
-            "kind": "patch", "files": diffs::of_patch(&patch.text, folder),
+            "kind": "patch", "files": diffs::of_patch(&patch.text, &patch.starts, folder),
             "failure": patch.result.as_ref().err(),
         }),
         Detail::Plan(steps) => json!({ "kind": "plan", "steps": steps, "open": is_open }),
@@ -142,7 +137,9 @@ fn question(id: u64, question: &Question, folder: &PathUri) -> Value {
         Subject::Command { line, folder } => {
             json!({ "kind": "command", "text": line, "folder": folder.to_string() })
         }
-        Subject::Patch(text) => json!({ "kind": "patch", "files": diffs::of_patch(text, folder) }),
+        Subject::Patch(text, starts) => {
+            json!({ "kind": "patch", "files": diffs::of_patch(text, starts, folder) })
+        }
         Subject::Read(path) => plain("read", path.to_string()),
         Subject::Connection(target) => plain("connection", target),
         Subject::Tool { server, tool, arguments } => {

@@ -10,8 +10,9 @@ use pinfold_agent::{Detail, Event, Item, Launch, Origin, Setup, Thread};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
-use super::{Answer, Refusal, Server, blocking, lock};
-use crate::threads::{MAX_TURNS, Table, close};
+use super::choices::Menu;
+use super::{Answer, Refusal, Server, lock};
+use crate::threads::{MAX_TURNS, Table, blocking, close};
 
 /// Beyond these, an idle thread is closed for each that is opened.
 const KEPT_THREADS: usize = 8;
@@ -19,7 +20,7 @@ const MAX_THREADS: usize = 64;
 const MAX_LISTED: usize = 5000;
 
 pub(super) struct Threads {
-    launch: Launch,
+    pub menu: Menu,
     store: Store,
     place: Place,
     workspace: String,
@@ -68,17 +69,24 @@ impl Server {
             Origin::Resume(id) => threads.get(id),
             Origin::Fork(_) => None,
         };
-        if let Some(known) = known {
-            return Ok(known);
+        match known {
+            // A new thread must not come with the full access that was picked for a blank one.
+            Some(blank) if origin == Origin::New && threads.menu.is_changed(&blank.id).await => {
+                threads.close(blank).await;
+            }
+            Some(known) => return Ok(known),
+            None => {}
         }
         threads.make_room().await?;
 
-        let (launch, store, is_new) =
-            (threads.launch.clone(), threads.store.clone(), origin == Origin::New);
-        let setup = blocking(move || Ok(Setup { origin, ..launch.setup()? })).await?;
+        let (store, is_new) = (threads.store.clone(), origin == Origin::New);
+        let launch = threads.menu.launch_for(&origin).await;
+        let reading = launch.clone();
+        let setup = Setup { origin, ..blocking(move || Ok(reading.setup())).await?? };
         let warnings = setup.choices.settings.warnings.clone();
         let (thread, events) = Thread::start(setup).await?;
         let id = thread.info().id;
+        threads.menu.keep(&id, launch).await;
         let stored = (!is_new).then(|| id.clone());
         let read = move || Ok(stored.map(|id| store.turns(&id, MAX_TURNS)).transpose()?);
         let mut transcript = Transcript::of(blocking(read).await?.unwrap_or_default());
@@ -128,7 +136,8 @@ impl Threads {
         let (store, place) = (Store::new(settings.home.as_deref())?, launch.place(&settings));
         let workspace = settings.workspace.display().to_string();
         let (loaded, loads) = (Table::new(), Default::default());
-        Ok(Self { launch, store, place, workspace, loaded, loads, news: watch::Sender::new(1) })
+        let menu = Menu::new(launch, &settings);
+        Ok(Self { menu, store, place, workspace, loaded, loads, news: watch::Sender::new(1) })
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<Loaded>> {
@@ -164,7 +173,7 @@ impl Threads {
 
     pub async fn draft(&self, loaded: &Loaded) -> Result<String, Refusal> {
         let (store, place, owner) = (self.store.clone(), self.place.clone(), loaded.draft_owner());
-        blocking(move || Ok(store.draft(&place, owner.as_deref()))).await
+        Ok(blocking(move || Ok(store.draft(&place, owner.as_deref()))).await?)
     }
 
     pub async fn keep_draft(&self, loaded: &Loaded, text: String) -> Result<(), Refusal> {
@@ -183,7 +192,7 @@ impl Threads {
 
     async fn write_draft(&self, owner: Option<String>, text: String) -> Result<(), Refusal> {
         let (store, place) = (self.store.clone(), self.place.clone());
-        blocking(move || Ok(store.keep_draft(&place, owner.as_deref(), &text)?)).await
+        Ok(blocking(move || Ok(store.keep_draft(&place, owner.as_deref(), &text)?)).await?)
     }
 
     /// Threads that were only looked at go first, since they hold no grants.

@@ -45,9 +45,9 @@ impl Relay {
                 params["networkApprovalContext"] = json!({ "host": target, "protocol": "https" });
                 COMMAND
             }
-            Subject::Patch(patch) => {
+            Subject::Patch(patch, starts) => {
                 if let Some(item) = item {
-                    let mut shape = items::file_change(&patch, &self.folder, "inProgress");
+                    let mut shape = items::file_change(&patch, &starts, &self.folder, "inProgress");
                     shape["id"] = item.to_string().into();
                     self.open_item(server, item, shape).await;
                 }

@@ -1,7 +1,7 @@
 //! Items and turns in the protocol's shapes.
 
 use pinfold_agent::{
-    ChangeKind, CommandStatus, Detail, Item, Outcome, ToolStatus, TurnId, Usage, threads,
+    ChangeKind, CommandStatus, Detail, Item, Outcome, Starts, ToolStatus, TurnId, Usage, threads,
 };
 use pinfold_paths::PathUri;
 use serde_json::{Value, json};
@@ -55,6 +55,7 @@ pub(super) fn item(item: &Item, folder: &PathUri) -> Option<Value> {
         }
         Detail::Patch(patch) => file_change(
             &patch.text,
+            &patch.starts,
             folder,
             if patch.result.is_ok() { "completed" } else { "failed" },
         ),
@@ -83,8 +84,8 @@ pub(super) fn item(item: &Item, folder: &PathUri) -> Option<Value> {
 }
 
 /// As in Codex CLI, a new file's diff is its content.
-pub(super) fn file_change(patch: &str, folder: &PathUri, status: &str) -> Value {
-    let edits = pinfold_patch::intended_edits(patch, folder).unwrap_or_default();
+pub(super) fn file_change(patch: &str, starts: &Starts, folder: &PathUri, status: &str) -> Value {
+    let edits = pinfold_patch::intended_edits(patch, starts, folder).unwrap_or_default();
     let changes = edits.iter().map(|edit| {
         let moved_to = edit.change.moved_to.as_ref().map(ToString::to_string);
         let (kind, diff) = match edit.change.kind {

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use self::threads::Loaded;
 use crate::connection::{self, Answer, Protocol, refused};
-use crate::threads::Table;
+use crate::threads::{Table, blocking};
 
 struct Server {
     /// The flags that the server was started with, which each thread's overrides go on top of.
@@ -92,7 +92,8 @@ impl Server {
 
     /// The configured model first. A provider that lists none still has that one.
     async fn list_models(&self) -> Answer {
-        let choices = self.launch.choices().map_err(refused)?;
+        let launch = self.launch.clone();
+        let choices = blocking(move || Ok(launch.choices()?)).await?;
         let mut names = pinfold_model::list_models(&choices.provider).await.unwrap_or_default();
         names.retain(|name| *name != choices.model);
         let efforts =

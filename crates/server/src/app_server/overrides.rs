@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use pinfold_agent::Launch;
-use pinfold_config::ApprovalPolicy;
+use pinfold_agent::{Launch, StartError};
 use pinfold_policy::{BuiltIn, Network, Profile};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -19,6 +18,9 @@ pub(super) struct Overrides {
     approvals_reviewer: Option<String>,
     sandbox: Option<String>,
     sandbox_policy: Option<SandboxPolicy>,
+    /// A permission profile's name.
+    permissions: Option<String>,
+    environments: Option<Vec<Value>>,
     config: Option<Map<String, Value>>,
 }
 
@@ -48,10 +50,25 @@ pub(super) struct Wishes {
     /// Whether the client shows questions to a person. One that expects a model to review them
     /// accepts whatever it is sent, so it is sent none.
     pub has_user: bool,
+    /// Whether the server's own flags open the network.
+    network_by_flag: bool,
+}
+
+impl Wishes {
+    pub fn new(launch: Launch) -> Self {
+        Self { network_by_flag: launch.flags.allow_network, launch, has_user: true }
+    }
 }
 
 impl Overrides {
-    pub fn apply(self, wishes: &mut Wishes) {
+    pub fn apply(self, wishes: &mut Wishes) -> Result<(), StartError> {
+        let refuse = |why: &str| Err(StartError::Usage(why.to_owned()));
+        if self.environments.is_some_and(|all| all.is_empty()) {
+            return refuse("every thread of pinfold's has its workspace; leave out `environments`");
+        }
+        if self.permissions.is_some() && (self.sandbox.is_some() || self.sandbox_policy.is_some()) {
+            return refuse("give `permissions` or a sandbox, not both");
+        }
         if let Some(reviewer) = self.approvals_reviewer {
             wishes.has_user = reviewer == "user";
         }
@@ -59,6 +76,14 @@ impl Overrides {
         flags.cd = self.cwd.or(flags.cd.take());
         flags.model = self.model.or(flags.model.take());
         flags.ask_for_approval = self.approval_policy.or(flags.ask_for_approval.take());
+
+        // An earlier `sandboxPolicy` may have opened it.
+        if self.permissions.is_some() || self.sandbox.is_some() {
+            flags.allow_network = wishes.network_by_flag;
+        }
+        if self.permissions.is_some() {
+            (flags.sandbox, flags.permission_profile) = (None, self.permissions);
+        }
 
         let mut keys = Vec::from_iter(self.config.unwrap_or_default());
         keys.extend(self.model_provider.map(|it| ("model_provider".into(), it.into())));
@@ -90,6 +115,7 @@ impl Overrides {
             flags.config.retain(|earlier| *earlier != setting);
             flags.config.push(setting);
         }
+        Ok(())
     }
 }
 
@@ -103,14 +129,6 @@ fn toml(value: &Value) -> String {
             format!("{{{}}}", Vec::from_iter(pairs).join(","))
         }
         other => other.to_string(),
-    }
-}
-
-pub(super) fn approval_policy_name(policy: ApprovalPolicy) -> &'static str {
-    match policy {
-        ApprovalPolicy::Untrusted => "untrusted",
-        ApprovalPolicy::OnRequest => "on-request",
-        ApprovalPolicy::Never => "never",
     }
 }
 

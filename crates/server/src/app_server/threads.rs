@@ -46,6 +46,7 @@ struct Opening {
     ephemeral: Option<bool>,
     exclude_turns: Option<bool>,
     last_turn_id: Option<String>,
+    before_turn_id: Option<String>,
     base_instructions: Option<String>,
     developer_instructions: Option<String>,
     #[serde(flatten)]
@@ -74,8 +75,9 @@ impl Server {
             ("thread/start", _) => Origin::New,
             (_, None) => return Err(refused("name the thread in `threadId`")),
             ("thread/resume", Some(id)) => Origin::Resume(id),
-            (_, Some(_)) if opening.last_turn_id.is_some() => {
-                return Err(refused("pinfold forks whole threads; leave out `lastTurnId`"));
+            (_, Some(_)) if opening.last_turn_id.is_some() || opening.before_turn_id.is_some() => {
+                let why = "pinfold forks whole threads; leave out `lastTurnId` and `beforeTurnId`";
+                return Err(refused(why));
             }
             (_, Some(id)) => Origin::Fork(id),
         };
@@ -88,7 +90,7 @@ impl Server {
         }
         self.loaded.check_room()?;
 
-        let wishes = Wishes { launch: self.launch.clone(), has_user: true };
+        let wishes = Wishes::new(self.launch.clone());
         let (wishes, setup) = blocking(move || prepare(wishes, origin, opening)).await?;
         let (choices, ephemeral) = (setup.choices.clone(), setup.ephemeral);
         let (thread, events) = Thread::start(setup).await.map_err(refused)?;
@@ -114,7 +116,7 @@ impl Server {
             "model": info.model,
             "modelProvider": choices.provider.id,
             "reasoningEffort": info.reasoning_effort,
-            "approvalPolicy": overrides::approval_policy_name(info.approval_policy),
+            "approvalPolicy": info.approval_policy.name(),
             "approvalsReviewer": if wishes.has_user { "user" } else { "auto_review" },
             "sandbox": overrides::sandbox_policy(&choices.settings.profile, &info.place),
         }))
@@ -192,7 +194,7 @@ fn prepare(
     if let (Origin::Resume(id) | Origin::Fork(id), None) = (&origin, &opening.overrides.cwd) {
         opening.overrides.cwd = store()?.summary(id)?.folder.map(|it| it.to_string().into());
     }
-    opening.overrides.apply(&mut wishes);
+    opening.overrides.apply(&mut wishes)?;
     let instructions = opening.base_instructions.into_iter().chain(opening.developer_instructions);
     let (instructions, ephemeral) = (instructions.collect(), opening.ephemeral == Some(true));
     let setup = Setup { origin, ephemeral, instructions, ..Launch::setup(&wishes.launch)? };
@@ -201,7 +203,7 @@ fn prepare(
 
 async fn describe(id: &str, loaded: Option<&Loaded>, with_turns: bool) -> Answer {
     let (id, count) = (id.to_owned(), if with_turns { MAX_TURNS } else { 0 });
-    let stored = blocking(move || Ok((store()?.summary(&id)?, store()?.turns(&id, count)?))).await;
+    let stored = blocking(move || Ok(store()?.read(&id, count)?)).await;
     let (summary, turns) =
         stored.or_else(|error| Ok((loaded.ok_or(error)?.fresh.clone(), Vec::new())))?;
     let running = loaded.and_then(|loaded| loaded.status().turn);

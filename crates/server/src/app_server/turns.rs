@@ -102,7 +102,7 @@ impl Loaded {
         }
         let mut current = self.settings.lock().await;
         let mut wishes = current.0.clone();
-        overrides.apply(&mut wishes);
+        overrides.apply(&mut wishes).map_err(refused)?;
         if wishes.launch.flags != current.0.launch.flags {
             let launch = wishes.launch.clone();
             let choices = blocking(move || Ok(launch.choices()?)).await?;
@@ -122,6 +122,10 @@ fn join(pieces: Vec<Piece>) -> Result<Input, Error> {
             Piece::Text { text } => texts.push(text),
             Piece::Skill { name, path } => texts.push(format!("Use the skill {name}: {path}")),
             Piece::Mention { name, path } => texts.push(format!("{name}: {path}")),
+            // Opening a pipe could hold every thread up.
+            Piece::LocalImage { path } if path.metadata().is_ok_and(|it| !it.is_file()) => {
+                return Err(refused(format_args!("{} is not a regular file", path.display())));
+            }
             Piece::LocalImage { path } => input.attach(&path).map_err(refused)?,
             Piece::Image { url } => {
                 let data = url.strip_prefix("data:").and_then(|it| it.split_once(";base64,"));

@@ -1,65 +1,22 @@
-//! Questions, each answered with one key. A key that was meant for the draft must not answer one.
+//! Asks the agent's questions, and gives it the answers.
 
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use crossterm::event::{KeyCode, KeyEvent};
 use pinfold_agent::{ApprovalId, Decision, Question, Request, Subject};
 use ratatui_core::style::Style;
 
 use super::App;
-use crate::text::{self, Row, span};
+use super::questions::{Open, Sequel};
+use crate::text::{self, Row, counted, span};
 use crate::view::{self, MARGIN, question};
-
-/// Keys count once a question has been on the screen for this long,
-const TIME_TO_SEE: Duration = Duration::from_millis(350);
-/// and the user has written nothing for this long.
-const PAUSE_IN_WRITING: Duration = Duration::from_millis(1200);
-
-#[derive(Default)]
-pub struct Questions {
-    /// The first is the one that is shown.
-    open: VecDeque<Open>,
-    /// When something last went into the draft.
-    pub last_written: Option<Instant>,
-}
-
-struct Open {
-    id: ApprovalId,
-    question: Question,
-    shown: Option<Instant>,
-    /// Whether its details were too tall for the window, and went into the history.
-    printed: bool,
-}
-
-impl Questions {
-    pub fn is_open(&self) -> bool {
-        !self.open.is_empty()
-    }
-
-    /// Such a question does not say which command is connecting.
-    pub fn is_about_connection(&self) -> bool {
-        self.open
-            .front()
-            .is_some_and(|open| matches!(open.question.subject, Subject::Connection(_)))
-    }
-
-    /// Something else covers the question, so it must be seen afresh.
-    pub fn cover(&mut self) {
-        self.open.iter_mut().for_each(|open| open.shown = None);
-    }
-
-    fn listens_from(&self) -> Option<Instant> {
-        let seen = self.open.front()?.shown? + TIME_TO_SEE;
-        Some(self.last_written.map_or(seen, |written| seen.max(written + PAUSE_IN_WRITING)))
-    }
-}
 
 impl App {
     pub(super) fn asked(&mut self, id: ApprovalId, question: Question) {
         if self.settings.tui.notify_of_approvals {
             self.notify(&question::title(&question));
         }
-        self.questions.open.push_back(Open { id, question, shown: None, printed: false });
+        self.questions.open.push_back(Open::new(id, question));
     }
 
     pub(super) fn settled(&mut self, id: ApprovalId, decision: Decision) {
@@ -80,14 +37,25 @@ impl App {
         }
     }
 
-    /// Whether the key, pressed at `time`, answered a question.
-    pub(super) fn answers(&mut self, key: char, time: Instant) -> bool {
-        let listening = self.questions.listens_from().is_some_and(|from| from <= time);
-        let Some(open) = self.questions.open.front().filter(|_| listening) else { return false };
-        let mut offered =
-            open.question.choices.iter().map(|choice| choice.decision).chain([Decision::Deny]);
-        let decision = offered.find(|&decision| question::key_for(decision) == key);
-        decision.inspect(|&decision| self.answer(decision)).is_some()
+    /// Gives the chosen answer, if nothing has followed its key by `time`.
+    pub(super) fn confirm_answer(&mut self, time: Instant) {
+        if let Some(decision) = self.questions.due(time) {
+            self.answer(decision);
+        }
+    }
+
+    /// A key has come, or else a paste. Returns whether it was used up in confirming an answer.
+    pub(super) fn follows_answer(&mut self, key: Option<KeyEvent>, time: Instant) -> bool {
+        self.confirm_answer(time);
+        let is_enter =
+            key.is_some_and(|key| key.code == KeyCode::Enter && key.modifiers.is_empty());
+        let sequel = self.questions.follow(is_enter, time);
+        match sequel {
+            Some(Sequel::Confirms(decision)) => self.answer(decision),
+            Some(Sequel::MakesText(key)) => self.composer.draft.paste(&key.to_string()),
+            None => {}
+        }
+        matches!(sequel, Some(Sequel::Confirms(_)))
     }
 
     pub(super) fn answer(&mut self, decision: Decision) {
@@ -104,32 +72,43 @@ impl App {
     /// The first question, in about `room` rows.
     pub(super) fn question_rows(&mut self, room: usize) -> Vec<Row> {
         let (look, count, now) = (self.look(), self.questions.open.len(), Instant::now());
+        if !self.backlog.is_empty() {
+            self.questions.cover();
+        }
         let Some(open) = self.questions.open.front_mut() else { return Vec::new() };
         open.shown.get_or_insert(now);
+        let chosen = open.chosen;
         let wait = self.questions.listens_from().and_then(|from| from.checked_duration_since(now));
-        wait.inspect(|&wait| self.draw_within(wait));
+        let due = chosen.map(|(_, due)| due.saturating_duration_since(now));
+        due.or(wait).inspect(|&wait| self.draw_within(wait));
 
-        let open = &self.questions.open[0];
+        let (Some(session), open) = (&self.session, &self.questions.open[0]) else {
+            return Vec::new();
+        };
         let more = if count > 1 { format!("  1 of {count}") } else { String::new() };
         let title = [
             span(question::title(&open.question), Style::new().bold()),
             span(more, look.theme.quiet()),
         ];
         let title = text::wrap(&title, look.narrower(MARGIN).width);
-        let answers = question::answers(&open.question, wait.is_none(), look);
-        let workspace = self.session.as_ref().map(|session| &session.info.place.workspace);
-        let mut details = if open.printed {
-            Vec::new()
-        } else {
-            question::details(&open.question, workspace, look)
-        };
-        if open.printed || title.len() + details.len() + answers.len() >= room {
-            if !std::mem::replace(&mut self.questions.open[0].printed, true) {
-                let whole = question::barred([title.clone(), details].concat(), look);
+        let is_lit = |decision| chosen.map_or(wait.is_none(), |(chosen, _)| chosen == decision);
+        let answers = question::answers(&open.question, is_lit, look);
+        let mut details = Vec::new();
+        if open.printed.is_none() {
+            details = question::details(&open.question, &session.info.place.workspace, look);
+            if title.len() + details.len() + answers.len() >= room {
+                // A low window would cut the warning and the first answers off too.
+                let cut_off = answers.iter().filter(|_| answers.len() + 2 > room).cloned();
+                self.questions.open[0].printed = Some(details.len());
+                let whole = title.iter().cloned().chain(details.drain(..)).chain(cut_off);
+                let whole = question::barred(whole.collect(), look);
                 self.print(|_| whole);
             }
-            let above = span("It is shown in full above.", look.theme.quiet());
-            details = vec![text::clip(&[above], look.narrower(MARGIN).width)];
+        }
+        if let Some(rows) = self.questions.open[0].printed {
+            let above = format!("It is shown in full above, in {}.", counted(rows, "line"));
+            details
+                .push(text::clip(&[span(above, look.theme.quiet())], look.narrower(MARGIN).width));
         }
         question::barred([title, details, vec![Row::default()], answers].concat(), look)
     }

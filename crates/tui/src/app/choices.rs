@@ -1,6 +1,6 @@
 //! `/model` and `/permissions`. Each changes the flags of this run, and nothing on disk.
 
-use pinfold_agent::{Choices, Request, ThreadInfo};
+use pinfold_agent::{Choices, Offer, Request, ThreadInfo, choose_model};
 use pinfold_config::{ApprovalPolicy, Flags, Provider};
 
 use super::App;
@@ -9,34 +9,17 @@ use crate::view::{self, status};
 
 pub const MODEL_TITLE: &str = "Choose a model";
 
-/// Each with its name for `--sandbox`, and the name of its profile.
-const MODES: [(&str, &str, &str, &str); 3] = [
-    ("Read only", "commands can change nothing", "read-only", ":read-only"),
-    ("Workspace", "commands can change this folder", "workspace-write", ":workspace"),
-    ("Full access", "no sandbox: any file, any host", "danger-full-access", ":danger-full-access"),
-];
-const POLICIES: [(&str, &str, ApprovalPolicy); 3] = [
-    ("Ask when needed", "on-request", ApprovalPolicy::OnRequest),
-    ("Ask first", "untrusted", ApprovalPolicy::Untrusted),
-    ("Never ask", "never", ApprovalPolicy::Never),
-];
-
 impl App {
     pub(super) fn choose_model(&mut self, words: &str) {
-        let mut words = words.split_whitespace().map(str::to_owned);
+        let mut words = words.split_whitespace();
         if let (Some(name), effort) = (words.next(), words.next()) {
-            return self.change(|flags| {
-                flags.model = Some(name);
-                flags
-                    .config
-                    .extend(effort.map(|effort| format!("model_reasoning_effort={effort:?}")));
-            });
+            return self.change(|flags| choose_model(name, effort, flags));
         }
         let current =
             self.session.iter().map(|session| (session.info.model.clone(), "in use".to_owned()));
         self.pick(Picker::new(MODEL_TITLE, Typing::Names, current), |app, picked| {
             if let Some(picked) = picked {
-                app.change(|flags| flags.model = Some(picked.text));
+                app.change(|flags| choose_model(&picked.text, None, flags));
             }
         });
         let launch = self.launch.clone();
@@ -74,35 +57,32 @@ impl App {
 
     pub(super) fn choose_permissions(&mut self, name: &str) {
         if !name.is_empty() {
-            return self.pick_profile(None, Some(name));
+            return self.send_change(true, |flags| {
+                (flags.sandbox, flags.permission_profile) = (None, Some(name.into()))
+            });
         }
         let Some(info) = self.session.as_ref().map(|session| &session.info) else { return };
-        let ticked =
-            |label: &str, on: bool| if on { format!("{label} ✓") } else { label.to_owned() };
-        let modes = MODES.map(|(label, remark, _, profile)| {
-            (ticked(label, info.profile == profile), remark.into())
-        });
-        let policies = POLICIES.map(|(label, _, policy)| {
-            (ticked(label, info.approval_policy == policy), status::approvals(policy).to_owned())
-        });
+        let (profiles, policies) = (self.profiles.clone(), ApprovalPolicy::ALL);
+        let option = |offer: &Offer, in_force: &str| {
+            let tick = if offer.name == in_force { " ✓" } else { "" };
+            (format!("{}{tick}", offer.label), offer.summary.to_owned())
+        };
+        let options = profiles.offered.iter().map(|offer| option(offer, &info.profile));
+        let options = options
+            .chain(policies.map(|it| option(&Offer::of_policy(it), info.approval_policy.name())));
         let mut picker =
-            Picker::new("Permissions", Typing::Elsewhere, modes.into_iter().chain(policies))
-                .noting("For this run only. /permissions NAME takes a profile from your config.");
-        picker.selected = MODES.iter().position(|mode| mode.3 == info.profile).unwrap_or(0);
-        self.pick(picker, |app, picked| {
+            Picker::new("Permissions", Typing::Elsewhere, options).noting("For this run only.");
+        let in_force = profiles.offered.iter().position(|offer| offer.name == info.profile);
+        picker.selected = in_force.unwrap_or(0);
+        self.pick(picker, move |app, picked| {
             let Some(index) = picked.and_then(|picked| picked.index) else { return };
-            match MODES.get(index) {
-                Some(mode) => app.pick_profile(Some(mode.2), None),
-                None => app.change(|flags| {
-                    flags.ask_for_approval = Some(POLICIES[index - MODES.len()].1.into());
-                }),
+            match profiles.offered.get(index) {
+                Some(offer) => app.send_change(true, |flags| profiles.choose(&offer.name, flags)),
+                None => {
+                    let policy = policies[index - profiles.offered.len()];
+                    app.change(|flags| flags.ask_for_approval = Some(policy.name().to_owned()));
+                }
             }
-        });
-    }
-
-    fn pick_profile(&mut self, mode: Option<&str>, name: Option<&str>) {
-        self.send_change(true, |flags| {
-            (flags.sandbox, flags.permission_profile) = (mode.map(Into::into), name.map(Into::into))
         });
     }
 
@@ -154,7 +134,7 @@ impl App {
             (model != self.model).then(|| format!("The model is now {model}.")),
             (info.profile != old.profile).then(|| format!("The profile is now {}.", info.profile)),
             (info.approval_policy != old.approval_policy).then(|| {
-                format!("From now on pinfold {}.", status::approvals(info.approval_policy))
+                format!("From now on pinfold {}.", Offer::of_policy(info.approval_policy).summary)
             }),
         ];
         let news: Vec<_> = news.into_iter().flatten().collect();

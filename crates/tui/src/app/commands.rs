@@ -1,12 +1,11 @@
 //! What Enter does with the draft: a prompt, a `!` line for the shell, or a slash command.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use pinfold_agent::{Input, Job, McpState, Origin, Review};
 
 use super::{App, Exit};
 use crate::composer::Draft;
-use crate::desktop::clipboard::{self, Copied};
 use crate::picker::{Picker, Typing};
 use crate::text::counted;
 use crate::view;
@@ -99,8 +98,6 @@ impl App {
             .strip_prefix('/')
             .is_some_and(|rest| rest.bytes().all(|b| b.is_ascii_alphabetic()));
         self.questions.last_written = None;
-        #[cfg(debug_assertions)]
-        assert!(name != "/panic", "the user asked for a panic");
 
         if let Some(line) = text.strip_prefix('!').map(|line| line.trim().to_owned()) {
             if !line.is_empty() {
@@ -231,30 +228,6 @@ impl App {
                     );
                 },
             );
-        });
-    }
-
-    fn copy(&mut self) {
-        let Some(text) = self.session.as_ref().and_then(|session| session.last_message.clone())
-        else {
-            return self.say(view::remark, "There is no reply to copy yet.");
-        };
-        let (clipboard, routes) = (Arc::clone(&self.clipboard), clipboard::routes(&self.around));
-        let copy =
-            move || clipboard.lock().unwrap_or_else(PoisonError::into_inner).copy(&text, &routes);
-        self.off_thread(copy, |app, copied| match copied {
-            Copied::Clipboard => app.say(view::success, "Copied the last reply."),
-            Copied::TmuxBuffer => app.say(view::success, "Copied the last reply to tmux's buffer."),
-            Copied::Unconfirmed(sequence) => {
-                app.write(&sequence);
-                app.say(
-                    view::remark,
-                    "Asked the terminal to copy the last reply, but could not confirm it.",
-                );
-            }
-            Copied::TooLong => app.complain(
-                "Nothing was copied: the reply is too long for the terminal's clipboard.",
-            ),
         });
     }
 }

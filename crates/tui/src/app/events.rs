@@ -126,9 +126,8 @@ impl App {
             Detail::Command(run) => run.output = last_bytes(&run.output, LIVE_BYTES).to_owned(),
             // A plan is one item for the whole turn, and each change to it is news.
             Detail::Plan(steps) => {
-                let plan = Detail::Plan(steps.clone());
-                self.scribe
-                    .add(Entry::Block(Box::new(move |look| view::item::finished(&plan, look))));
+                let steps = steps.clone();
+                self.scribe.add(Entry::Block(Box::new(move |look| view::item::plan(&steps, look))));
             }
             _ => {}
         }
@@ -158,7 +157,14 @@ impl App {
             (Detail::User { .. }, _) => self.prompt_arrived(),
             _ => {}
         }
-        self.print(move |look| view::item::finished(&detail, look));
+        self.show(detail);
+    }
+
+    /// Adds an item to the history.
+    pub(super) fn show(&self, detail: Detail) {
+        if let Some(folder) = self.session.as_ref().map(|it| it.info.place.workspace.clone()) {
+            self.print(move |look| view::item::finished(&detail, &folder, look));
+        }
     }
 
     fn ended(&mut self, id: TurnId, outcome: Outcome, unsent: Vec<Input>) {
@@ -169,9 +175,7 @@ impl App {
             left.filter(|(_, detail)| matches!(detail, Detail::Command(_))).collect();
         session.background.extend(left.iter().map(|(id, _)| *id));
         self.scribe.add(Entry::MessageEnd);
-        for (_, command) in left {
-            self.print(move |look| view::item::finished(&command, look));
-        }
+        left.into_iter().for_each(|(_, command)| self.show(command));
         if let Some(took) = took.filter(|took| *took > LONG_TURN) {
             self.say(view::remark, format!("Worked for {}", view::status::duration(took)));
         }

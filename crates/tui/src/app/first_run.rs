@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use pinfold_agent::Origin;
+use pinfold_agent::{Origin, Profiles};
 use pinfold_config::{BUILT_IN_PROVIDERS, BuiltInProvider, Project, Provider, TrustStore, login};
 use pinfold_policy::WindowsLevel;
 
@@ -49,7 +49,10 @@ impl App {
                 Some(Some(1)) => {
                     let trusted = projects.iter().try_for_each(|project| store.add(project));
                     match trusted.and_then(|()| app.launch.settings()) {
-                        Ok(settings) => app.settings = settings,
+                        Ok(settings) => {
+                            app.profiles = Profiles::new(&app.launch.flags, &settings);
+                            app.settings = settings;
+                        }
                         Err(error) => return app.fail(error),
                     }
                 }

@@ -1,14 +1,13 @@
 //! What each key does, by who has the keyboard: a picker, a question, a completion or the composer.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pinfold_agent::{Decision, Image, MAX_PROMPT_MIB};
 
 use super::{App, Exit};
-use crate::composer::{Draft, editor};
-use crate::desktop::image;
+use crate::composer::Draft;
 use crate::picker::{Picker, Typing};
 use crate::scribe::Entry;
 use crate::terminal::Input;
@@ -22,8 +21,12 @@ impl App {
     pub(super) fn read(&mut self, burst: &Burst) {
         for input in &burst.inputs {
             match input {
+                Input::Key(key) if self.follows_answer(Some(*key), burst.time) => {}
                 Input::Key(key) => self.key(*key, burst.time),
-                Input::Paste(text) => self.paste(text),
+                Input::Paste(text) => {
+                    self.follows_answer(None, burst.time);
+                    self.paste(text);
+                }
                 Input::Resized => self.fit_window(),
                 Input::Focused(focused) => self.focused = Some(*focused),
                 Input::Background { light } if self.theme == Theme::Basic => {
@@ -46,7 +49,7 @@ impl App {
             #[cfg(unix)]
             (Char('z'), true) => self.lend(|_| crate::terminal::signals::stop_job()),
             _ if self.picker_takes(key) => {}
-            (Char(typed), _) if modifiers.is_empty() && self.answers(typed, time) => {}
+            (Char(typed), _) if modifiers.is_empty() && self.questions.choose(typed, time) => {}
             _ if self.completion_takes(key) => {}
             (Enter, _) if modifiers.is_empty() => self.submit(),
             (Esc, _) | (Char('c'), true) if self.is_busy() => self.interrupt(),
@@ -118,38 +121,6 @@ impl App {
             Some(image) => self.composer.draft.attach(image),
             None => self.composer.paste(text),
         }
-    }
-
-    fn paste_image(&mut self) {
-        let sources = image::sources(&self.around);
-        let read = move || {
-            Image::from_bytes(image::paste(&sources)?)
-                .map_err(|what| format!("The pasted image {what}"))
-        };
-        self.off_thread(read, |app, image| match image {
-            Ok(image) => {
-                app.composer.draft.attach(image);
-                app.keep_draft();
-            }
-            Err(why) => app.say(view::warning, why),
-        });
-    }
-
-    fn edit_elsewhere(&mut self) {
-        let Some(home) = self.settings.home.clone() else {
-            return self
-                .complain("pinfold has no home for the editor's file. Set HOME or PINFOLD_HOME");
-        };
-        let mut input = self.composer.draft.input();
-        match self.lend(|app| editor::edit(&input.text, &home, &app.around)) {
-            Ok(text) => {
-                input.text = text;
-                self.composer.replace(input.into());
-            }
-            Err(error) => self.complain(format!("The draft is as it was: {error}")),
-        }
-        self.questions.cover();
-        self.draw_within(Duration::ZERO);
     }
 
     fn unfold(&mut self) {

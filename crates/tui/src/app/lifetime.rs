@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use pinfold_agent::Profiles;
 use ratatui_core::style::Style;
 
 use super::{App, Exit, Mailbox, Message};
 use crate::Start;
-use crate::composer::{Composer, Draft, History, Keeper};
+use crate::composer::{Composer, History};
 use crate::desktop::Surroundings;
 use crate::markdown::Look;
 use crate::scribe::{Entry, Scribe};
@@ -42,6 +43,7 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
     let look = Look { theme, width: screen.width() };
     let history = History::new(settings.home.as_deref().filter(|_| settings.tui.save_history));
     let mut app = App {
+        profiles: Profiles::new(&launch.flags, &settings),
         launch,
         changed_launch: None,
         settings,
@@ -120,47 +122,6 @@ impl App {
         }
     }
 
-    /// Begins with what an earlier run left unsent, and with the command line's prompt.
-    fn recover_draft(&mut self, prompt: Draft) {
-        const UNKEPT: &str = "A draft will not outlast this run, since it cannot be saved";
-        let mailbox = self.mailbox.clone();
-        let failed = move |cause| {
-            mailbox.post(move |app| app.say(view::warning, format!("{UNKEPT}: {cause}")))
-        };
-        match self
-            .settings
-            .home
-            .as_ref()
-            .map(|home| Keeper::open(home, &self.settings.workspace, failed))
-        {
-            Some(Ok((keeper, left))) => {
-                self.keeper = Some(keeper);
-                // After a failed start, the same command is often given again.
-                if left.input() != prompt.input() {
-                    self.composer.draft = left;
-                }
-            }
-            Some(Err(cause)) => self.say(view::warning, format!("{UNKEPT}: {cause}")),
-            None => {}
-        }
-        match prompt.input().text.trim().is_empty() {
-            true => self.composer.draft.prepend(&prompt),
-            false => self.send_prompt(prompt),
-        }
-        self.keep_draft();
-    }
-
-    pub(super) fn keep_draft(&self) {
-        if let Some(keeper) = &self.keeper {
-            keeper.keep(self.unsent().cloned().collect());
-        }
-    }
-
-    fn unsent(&self) -> impl Iterator<Item = &Draft> {
-        let written = self.composer.history.set_aside().into_iter().chain([&self.composer.draft]);
-        self.outbox.prompts().chain(written).filter(|draft| !draft.is_empty())
-    }
-
     pub(super) fn fit_window(&mut self) {
         self.screen.resize();
         self.scribe.add(Entry::Look(self.look()));
@@ -179,6 +140,7 @@ impl App {
             self.fail(cause);
         }
         self.fit_window();
+        self.questions.cover();
         result
     }
 

@@ -6,12 +6,14 @@ mod approval;
 mod choices;
 mod commands;
 mod completion;
+mod desktop;
 mod events;
 mod first_run;
 mod frame;
 mod keys;
 mod lifetime;
 mod outbox;
+mod questions;
 mod session;
 
 use std::collections::VecDeque;
@@ -21,14 +23,14 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use pinfold_agent::Launch;
+use pinfold_agent::{Launch, Profiles};
 use pinfold_config::Settings;
 use tokio::runtime::Handle;
 
-use self::approval::Questions;
 use self::completion::Completion;
 pub use self::lifetime::run;
 use self::outbox::Outbox;
+use self::questions::Questions;
 use self::session::Session;
 use crate::composer::{Composer, Keeper};
 use crate::desktop::Surroundings;
@@ -81,6 +83,7 @@ struct App {
     /// The launch as it will be once the agent has taken a change.
     changed_launch: Option<Launch>,
     settings: Settings,
+    profiles: Profiles,
     /// The model's name, as soon as the config has given it.
     model: String,
     session: Option<Session>,
@@ -174,6 +177,7 @@ impl App {
 
     fn draw(&mut self) {
         self.next_frame = None;
+        self.confirm_answer(Instant::now());
         let finished: Vec<_> =
             self.backlog.drain(..self.backlog.len().min(ROWS_PER_FRAME)).collect();
         if !self.backlog.is_empty() {

@@ -1,5 +1,5 @@
 //! What the user has sent and the model has not seen. It waits here while the thread starts or is
-//! busy, and goes back into the draft if it cannot be delivered.
+//! busy, and goes back into the draft if it cannot be delivered. Meanwhile it is kept on disk.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,8 @@ use pinfold_agent::{Input, Job, Rejected, Request, TurnId};
 
 use super::App;
 use super::events::Turn;
-use crate::composer::Draft;
+use crate::composer::{Draft, Keeper};
+use crate::view;
 
 #[derive(Default)]
 pub struct Outbox {
@@ -26,6 +27,47 @@ impl Outbox {
 }
 
 impl App {
+    /// Begins with what an earlier run left unsent, and with the command line's prompt.
+    pub(super) fn recover_draft(&mut self, prompt: Draft) {
+        const UNKEPT: &str = "A draft will not outlast this run, since it cannot be saved";
+        let mailbox = self.mailbox.clone();
+        let failed = move |cause| {
+            mailbox.post(move |app| app.say(view::warning, format!("{UNKEPT}: {cause}")))
+        };
+        match self
+            .settings
+            .home
+            .as_ref()
+            .map(|home| Keeper::open(home, &self.settings.workspace, failed))
+        {
+            Some(Ok((keeper, left))) => {
+                self.keeper = Some(keeper);
+                // After a failed start, the same command is often given again.
+                if left.input() != prompt.input() {
+                    self.composer.draft = left;
+                }
+            }
+            Some(Err(cause)) => self.say(view::warning, format!("{UNKEPT}: {cause}")),
+            None => {}
+        }
+        match prompt.input().text.trim().is_empty() {
+            true => self.composer.draft.prepend(&prompt),
+            false => self.send_prompt(prompt),
+        }
+        self.keep_draft();
+    }
+
+    pub(super) fn keep_draft(&self) {
+        if let Some(keeper) = &self.keeper {
+            keeper.keep(self.unsent().cloned().collect());
+        }
+    }
+
+    pub(super) fn unsent(&self) -> impl Iterator<Item = &Draft> {
+        let written = self.composer.history.set_aside().into_iter().chain([&self.composer.draft]);
+        self.outbox.prompts().chain(written).filter(|draft| !draft.is_empty())
+    }
+
     pub(super) fn send_prompt(&mut self, prompt: Draft) {
         self.outbox.queued.push_back((prompt, None));
         self.flush_outbox();

@@ -162,11 +162,9 @@ impl App {
                 format!("The thread's first {} turns are not shown.", earlier - 1),
             );
         }
-        for item in past.into_iter().flat_map(|turn| turn.items) {
-            session.note(&item.detail);
-            self.print(move |look| view::item::finished(&item.detail, look));
-        }
+        past.iter().flat_map(|turn| &turn.items).for_each(|item| session.note(&item.detail));
         self.session = Some(session);
+        past.into_iter().flat_map(|turn| turn.items).for_each(|item| self.show(item.detail));
     }
 
     /// Asks the thread something, and goes on with the answer if it is still the one that is open.

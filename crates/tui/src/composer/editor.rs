@@ -3,13 +3,17 @@
 use std::error::Error;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use super::private_files;
-use crate::desktop::Surroundings;
+use crate::desktop::{Programs, Surroundings};
 
 /// The file lies in pinfold's home, where no sandboxed command can read or change it.
-pub fn edit(text: &str, home: &Path, around: &Surroundings) -> Result<String, Box<dyn Error>> {
+pub fn edit(
+    text: &str,
+    home: &Path,
+    around: &Surroundings,
+    programs: &Programs,
+) -> Result<String, Box<dyn Error>> {
     let named = ["VISUAL", "EDITOR"].map(|name| around.get(name).trim());
     let fallback = if cfg!(windows) { "notepad" } else { "vi" };
     let editor = named.into_iter().find(|line| !line.is_empty()).unwrap_or(fallback);
@@ -26,7 +30,7 @@ pub fn edit(text: &str, home: &Path, around: &Surroundings) -> Result<String, Bo
     let path = tempfile::Builder::new().prefix("prompt-").suffix(".md").tempfile_in(folder)?;
     let path = path.into_temp_path();
     fs::write(&path, text)?;
-    let run = |program: &str| Command::new(program).args(&words[1..]).arg(&path).status();
+    let run = |program: &str| programs.chosen(program).args(&words[1..]).arg(&path).status();
     // On Windows, `code` and its like are batch files.
     let status = run(&words[0])
         .or_else(|cause| if cfg!(windows) { run(&format!("{}.cmd", words[0])) } else { Err(cause) })

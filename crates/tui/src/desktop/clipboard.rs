@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use pinfold_policy::Platform;
 
-use super::{Surroundings, program};
+use super::{Programs, Surroundings};
 
 /// Terminals drop a longer sequence, or choke on it.
 const MOST_TERMINAL_BYTES: usize = 74_000;
@@ -58,22 +58,21 @@ pub struct Clipboard {
 
 impl Clipboard {
     /// It may block for seconds.
-    pub fn copy(&mut self, text: &str, routes: &[Route]) -> Copied {
+    pub fn copy(&mut self, text: &str, routes: &[Route], programs: &Programs) -> Copied {
         let bytes = text.as_bytes();
         let by = |route: &Route| match route {
             Route::Native => self.copy_natively(text).map(|()| Copied::Clipboard),
-            Route::Wayland => program::run(&["wl-copy"], bytes).map(|_| Copied::Clipboard),
-            Route::Pasteboard => {
-                program::run(&["/usr/bin/env", "LC_ALL=en_US.UTF-8", "/usr/bin/pbcopy"], bytes)
-                    .map(|_| Copied::Clipboard)
-            }
-            Route::PowerShell => {
-                program::powershell(SET_CLIPBOARD, STANDARD.encode(text).as_bytes())
-                    .map(|_| Copied::Clipboard)
-            }
+            Route::Wayland => programs.run(&["wl-copy"], bytes).map(|_| Copied::Clipboard),
+            Route::Pasteboard => programs
+                .run(&["/usr/bin/env", "LC_ALL=en_US.UTF-8", "/usr/bin/pbcopy"], bytes)
+                .map(|_| Copied::Clipboard),
+            Route::PowerShell => programs
+                .powershell(SET_CLIPBOARD, STANDARD.encode(text).as_bytes())
+                .map(|_| Copied::Clipboard),
             // With `-w`, which came in tmux 3.2, tmux also tells the terminal outside it.
-            Route::Tmux => program::run(&["tmux", "load-buffer", "-w", "-"], bytes)
-                .or_else(|| program::run(&["tmux", "load-buffer", "-"], bytes))
+            Route::Tmux => programs
+                .run(&["tmux", "load-buffer", "-w", "-"], bytes)
+                .or_else(|| programs.run(&["tmux", "load-buffer", "-"], bytes))
                 .map(|_| Copied::TmuxBuffer),
             Route::Terminal => (text.len() <= MOST_TERMINAL_BYTES)
                 .then(|| Copied::Unconfirmed(format!("\x1b]52;c;{}\x07", STANDARD.encode(text)))),
@@ -121,7 +120,8 @@ mod tests {
 
     #[test]
     fn the_terminal_confirms_nothing_and_takes_only_so_much() {
-        let copy = |text: &str| Clipboard::default().copy(text, &[Terminal]);
+        let programs = Programs::new(&Surroundings::linux(""), &[]);
+        let copy = |text: &str| Clipboard::default().copy(text, &[Terminal], &programs);
         assert_eq!(copy("hi"), Copied::Unconfirmed("\x1b]52;c;aGk=\x07".into()));
         assert_eq!(copy(&"x".repeat(100_000)), Copied::TooLong);
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pinfold_policy::Platform;
 
-use super::{Surroundings, program};
+use super::{Programs, Surroundings};
 
 const SAVE_IMAGE: &str = "$ErrorActionPreference = 'Stop'; \
     [Console]::OutputEncoding = New-Object Text.UTF8Encoding; \
@@ -35,9 +35,11 @@ pub fn sources(around: &Surroundings) -> Vec<Source> {
 }
 
 /// The bytes of a PNG, or what to tell the user. It may block for seconds.
-pub fn paste(sources: &[Source]) -> Result<Vec<u8>, String> {
-    let found =
-        sources.iter().filter_map(|source| source.read()).find(|png| png.starts_with(b"\x89PNG"));
+pub fn paste(sources: &[Source], programs: &Programs) -> Result<Vec<u8>, String> {
+    let found = sources
+        .iter()
+        .filter_map(|source| source.read(programs))
+        .find(|png| png.starts_with(b"\x89PNG"));
     found.ok_or_else(|| {
         let problem = match sources.first() {
             None => "There is no clipboard here",
@@ -50,20 +52,20 @@ pub fn paste(sources: &[Source]) -> Result<Vec<u8>, String> {
 }
 
 impl Source {
-    fn read(self) -> Option<Vec<u8>> {
+    fn read(self, programs: &Programs) -> Option<Vec<u8>> {
         match self {
-            Self::Wayland => program::run(&["wl-paste", "--type", "image/png"], b""),
+            Self::Wayland => programs.run(&["wl-paste", "--type", "image/png"], b""),
             Self::X11 => {
-                program::run(&["xclip", "-selection", "clipboard", "-t", "image/png", "-o"], b"")
+                programs.run(&["xclip", "-selection", "clipboard", "-t", "image/png", "-o"], b"")
             }
             Self::Pasteboard => {
                 let script = ["/usr/bin/osascript", "-e", "the clipboard as «class PNGf»"];
-                let printed = String::from_utf8_lossy(&program::run(&script, b"")?).into_owned();
+                let printed = String::from_utf8_lossy(&programs.run(&script, b"")?).into_owned();
                 let digits = printed.split_once("PNGf")?.1;
                 hex::decode(digits.trim_end_matches(|end: char| !end.is_ascii_hexdigit())).ok()
             }
             Self::PowerShell => {
-                let printed = String::from_utf8(program::powershell(SAVE_IMAGE, b"")?).ok()?;
+                let printed = String::from_utf8(programs.powershell(SAVE_IMAGE, b"")?).ok()?;
                 let spelling = printed.trim_start_matches('\u{feff}').trim();
                 let path = pinfold_paths::local_path(Path::new(spelling)).ok()?;
                 let png = std::fs::read(&path).ok();

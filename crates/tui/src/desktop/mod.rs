@@ -11,6 +11,8 @@ use std::collections::HashMap;
 
 use pinfold_policy::Platform;
 
+pub use self::program::Programs;
+
 #[derive(Clone)]
 pub struct Surroundings {
     platform: Platform,

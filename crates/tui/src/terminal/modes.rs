@@ -3,9 +3,10 @@
 //! The state is global, because a panic on any thread must be able to give it back.
 
 use std::io::{self, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use crossterm::terminal;
+use pinfold_process::lock;
 
 /// Bracketed paste and focus reports.
 const ENTER: &str = "\x1b[?2004h\x1b[?1004h";
@@ -19,10 +20,6 @@ const POP_KEYBOARD: &str = if cfg!(unix) { "\x1b[<u" } else { "" };
 
 static TAKEN: Mutex<Option<console::Saved>> = Mutex::new(None);
 
-fn taken() -> MutexGuard<'static, Option<console::Saved>> {
-    TAKEN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn send(text: &str) -> io::Result<()> {
     let mut out = io::stdout().lock();
     out.write_all(text.as_bytes())?;
@@ -30,7 +27,7 @@ fn send(text: &str) -> io::Result<()> {
 }
 
 pub fn enter() -> io::Result<()> {
-    let mut taken = taken();
+    let mut taken = lock(&TAKEN);
     if taken.is_none() {
         *taken = Some(console::prepare()?);
         terminal::enable_raw_mode()?;
@@ -41,7 +38,7 @@ pub fn enter() -> io::Result<()> {
 
 /// Does as much as it can: the terminal may be gone.
 pub fn leave() {
-    let mut taken = taken();
+    let mut taken = lock(&TAKEN);
     if let Some(saved) = taken.take() {
         _ = send(&[POP_KEYBOARD, LEAVE].concat());
         _ = terminal::disable_raw_mode();
@@ -51,7 +48,7 @@ pub fn leave() {
 
 /// Writes to the terminal, unless it has been given back.
 pub fn write(text: &str) -> io::Result<()> {
-    if taken().is_some() { send(text) } else { Ok(()) }
+    if lock(&TAKEN).is_some() { send(text) } else { Ok(()) }
 }
 
 /// Makes a panic on any thread give the terminal back before it is reported, and then call `after`.
@@ -110,5 +107,30 @@ mod console {
                 _ = ConsoleMode::from(handle).set_mode(mode);
             }
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use pinfold_testkit::{Terminal, World};
+
+    /// It runs itself again, on a terminal, to do the panicking.
+    #[test]
+    fn a_panic_on_any_thread_gives_the_terminal_back_before_it_is_reported() {
+        if std::env::var_os("ON_A_TERMINAL").is_some() {
+            super::leave_on_panic(|| std::process::exit(7));
+            super::enter().unwrap();
+            return std::thread::spawn(|| panic!("first\nsecond")).join().unwrap();
+        }
+        let mut world = World::empty_of_current_user(std::env::current_exe().unwrap());
+        std::fs::create_dir(&world.workspace).unwrap();
+        world.env.insert("ON_A_TERMINAL".into(), "1".into());
+        let words = [world.program.to_str().unwrap(), "--nocapture", "a_panic_on_any_thread"];
+        let mut terminal = Terminal::start(&world, &words, 120, 40);
+        assert_eq!(terminal.wait_for_exit().code(), Some(7));
+        // In raw mode, the second line would not begin at the edge.
+        terminal.wait_for("\nfirst\nsecond");
+        let (written, left) = (terminal.written(), [super::POP_KEYBOARD, super::LEAVE].concat());
+        assert!(terminal.is_cooked() && written.contains(&left), "{written:?}");
     }
 }

@@ -1,12 +1,15 @@
 //! Changes to files: the model's patches, and what a turn did.
 
-use pinfold_undo::{Body, ChangeKind, Diff, FileDiff, Line, name_from};
+use pinfold_agent::Starts;
+use pinfold_patch::{Edit, intended_edits};
+use pinfold_paths::PathUri;
+use pinfold_undo::{Body, ChangeKind, Diff, FileDiff, name_from};
 use ratatui_core::style::Style;
 use ratatui_core::text::Span;
 
 use super::{MARGIN, remark};
 use crate::markdown::Look;
-use crate::text::{self, Row, counted, span};
+use crate::text::{self, Row, counted, exact, span};
 
 /// How much of each file's patch goes into the history.
 const PATCH_LINES: usize = 40;
@@ -18,17 +21,20 @@ struct File<'a> {
     lines: Vec<(char, Option<usize>, &'a str)>,
 }
 
-pub fn applied(patch: &str, look: Look) -> Vec<Row> {
-    let files = of_patch(patch, ["Added", "Deleted", "Edited"]);
-    let each = files.iter().map(|file| file.rows(PATCH_LINES, look.narrower(MARGIN)));
-    let each: Vec<_> = each.map(|rows| text::marked(span("✓ ", look.theme.good()), rows)).collect();
-    each.join(&Row::default())
+pub fn applied(patch: &str, starts: &Starts, folder: &PathUri, look: Look) -> Vec<Row> {
+    let edits = intended_edits(patch, starts, folder).unwrap_or_default();
+    let rows = |edit| {
+        let file = of_edit(edit, folder, ["Added", "Deleted", "Edited"]);
+        text::marked(span("✓ ", look.theme.good()), file.rows(PATCH_LINES, look.narrower(MARGIN)))
+    };
+    Vec::from_iter(edits.iter().map(rows)).join(&Row::default())
 }
 
-/// All of a patch, for the user to judge.
-pub fn proposed(patch: &str, look: Look) -> Vec<Row> {
-    let files = of_patch(patch, ["Add", "Delete", "Edit"]);
-    files.iter().flat_map(|file| file.rows(usize::MAX, look)).collect()
+/// All of a patch, for the user to judge. It is read by the parser that will apply it.
+pub fn proposed(patch: &str, starts: &Starts, folder: &PathUri, look: Look) -> Vec<Row> {
+    let edits = intended_edits(patch, starts, folder).unwrap_or_default();
+    let files = edits.iter().map(|edit| of_edit(edit, folder, ["Add", "Delete", "Edit"]));
+    files.flat_map(|file| file.rows(usize::MAX, look)).collect()
 }
 
 pub fn of_turn(diff: &Diff, look: Look) -> Vec<Row> {
@@ -49,29 +55,21 @@ pub fn of_turn(diff: &Diff, look: Look) -> Vec<Row> {
     parts.join(&Row::default())
 }
 
-fn of_patch<'a>(patch: &'a str, [add, delete, edit]: [&'static str; 3]) -> Vec<File<'a>> {
-    let headers =
-        [("*** Add File:", add), ("*** Delete File:", delete), ("*** Update File:", edit)];
-    let mut files = Vec::<File>::new();
-    for line in patch.lines() {
-        let after = |start| Some(line.trim_start().strip_prefix(start)?.trim());
-        if let Some((verb, name)) =
-            headers.into_iter().find_map(|(start, verb)| Some((verb, after(start)?)))
-        {
-            files.push(File { verb, name: name.to_owned(), lines: Vec::new() });
-        } else if let Some(file) = files.last_mut() {
-            match (line.chars().next(), after("*** Move to:")) {
-                (_, Some(moved)) => file.name += &format!(" → {moved}"),
-                (Some(sign @ ('+' | '-' | ' ')), _) => file.lines.push((sign, None, &line[1..])),
-                (Some('@'), _) if !file.lines.is_empty() || line.len() > 3 => {
-                    file.lines.push(('@', None, line.trim_start_matches(['@', ' '])));
-                }
-                (Some('@' | '*'), _) => {}
-                _ => file.lines.push((' ', None, line)),
-            }
-        }
+fn of_edit<'a>(edit: &'a Edit, folder: &PathUri, verbs: [&'static str; 3]) -> File<'a> {
+    let ([add, delete, update], change) = (verbs, &edit.change);
+    let verb = match change.kind {
+        pinfold_patch::ChangeKind::Add => add,
+        pinfold_patch::ChangeKind::Delete => delete,
+        pinfold_patch::ChangeKind::Update => update,
+    };
+    let names = [&change.path].into_iter().chain(&change.moved_to);
+    let name = Vec::from_iter(names.map(|path| name_from(folder, path))).join(" → ");
+    let mut file = File { verb, name, lines: Vec::new() };
+    for hunk in &edit.hunks {
+        let lines = hunk.lines.iter().map(|(sign, words)| (sign.mark(), words.as_str()));
+        file.add_hunk(&hunk.heading, hunk.starts, lines);
     }
-    files
+    file
 }
 
 fn of_file(diff: &FileDiff, name: String) -> File<'_> {
@@ -90,27 +88,40 @@ fn of_file(diff: &FileDiff, name: String) -> File<'_> {
         Body::TooLarge => return File { name: file.name + " (too large to show)", ..file },
     };
     for hunk in hunks {
-        file.lines.extend((!file.lines.is_empty()).then_some(('@', None, "")));
-        let (mut old, mut new) = (hunk.old_start, hunk.new_start);
-        for line in &hunk.lines {
-            let (sign, number, words) = match line {
-                Line::Context(words) => (' ', new, words),
-                Line::Removed(words) => ('-', old, words),
-                Line::Added(words) => ('+', new, words),
-            };
-            file.lines.push((sign, Some(number), words.trim_end_matches(['\r', '\n'])));
-            old = old.saturating_add((sign != '+').into());
-            new = new.saturating_add((sign != '-').into());
-        }
+        let lines = hunk.lines.iter().map(|line| {
+            let (sign, words) = line.signed();
+            (sign, words.trim_end_matches(['\r', '\n']))
+        });
+        file.add_hunk("", Some((hunk.old_start, hunk.new_start)), lines);
     }
     file
 }
 
-impl File<'_> {
+impl<'a> File<'a> {
+    fn add_hunk(
+        &mut self,
+        heading: &'a str,
+        mut next: Option<(usize, usize)>,
+        lines: impl Iterator<Item = (char, &'a str)>,
+    ) {
+        if !self.lines.is_empty() || !heading.is_empty() {
+            self.lines.push(('@', None, heading));
+        }
+        for (sign, words) in lines {
+            let number = next.map(|(old, new)| if sign == '-' { old } else { new });
+            self.lines.push((sign, number, words));
+            next = next.map(|(old, new)| {
+                (old.saturating_add((sign != '+').into()), new.saturating_add((sign != '-').into()))
+            });
+        }
+    }
+
     fn rows(&self, most: usize, look: Look) -> Vec<Row> {
         let theme = look.theme;
-        let mut heading =
-            vec![Span::raw(format!("{} ", self.verb)), span(&self.name, Style::new().bold())];
+        let mut heading = vec![
+            Span::raw(format!("{} ", self.verb)),
+            span(exact(&self.name), Style::new().bold()),
+        ];
         for (sign, style) in [('+', theme.good()), ('-', theme.bad())] {
             let count = self.lines.iter().filter(|line| line.0 == sign).count();
             heading.extend((count > 0).then(|| span(format!(" {sign}{count}"), style)));
@@ -126,7 +137,7 @@ impl File<'_> {
                 _ => (' ', theme.quiet()),
             };
             let number = number.map(|number| format!("{number} ")).unwrap_or_default();
-            let body = text::fold(&[Span::styled(words, style)], look.narrower(digits + 2).width);
+            let body = text::fold(&[span(exact(words), style)], look.narrower(digits + 2).width);
             let signed = text::marked(span(format!("{sign} "), style), body);
             rows.extend(text::marked(span(format!("{number:>digits$}"), theme.quiet()), signed));
         }
@@ -149,23 +160,40 @@ mod tests {
 
     const LOOK: Look = Look { theme: Theme::Dark, width: 40 };
 
+    fn shown(patch: &str) -> Vec<Row> {
+        proposed(patch, &Starts::default(), &"file:///p".parse().unwrap(), LOOK)
+    }
+
     #[test]
-    fn a_patch_shows_each_file_and_colours_its_lines() {
-        let patch = "*** Begin Patch\r\n*** Update File: a\r\n*** Move to: b\r\n@@\r\n x\r\n\
-                     -old\r\n+new\r\n*** Delete File: c\r\n*** End Patch\r\n";
-        let rows = proposed(patch, LOOK);
-        assert_eq!(plain(&rows), ["Edit a → b +1 -1", "  x", "- old", "+ new", "Delete c"]);
-        assert_eq!(rows[3].spans.last().unwrap().style, Theme::Dark.good());
+    fn a_patch_shows_each_file_and_colours_its_lines_whatever_its_line_ends() {
+        let patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n x\n\
+            -old\n+new\n*** Delete File: c\n*** End Patch\n";
+        for end in ["\n", "\r\n", "\r"] {
+            let rows = shown(&patch.replace('\n', end));
+            assert_eq!(plain(&rows), ["Edit a → b +1 -1", "  x", "- old", "+ new", "Delete c"]);
+            assert_eq!(rows[3].spans.last().unwrap().style, Theme::Dark.good());
+        }
+    }
+
+    #[test]
+    fn a_line_of_context_cannot_name_another_file_and_no_character_hides() {
+        let patch = "*** Begin Patch\n*** Update File: a\u{200b}\n *** Update File: b\n\
+            +x\u{e0041}\n*** End Patch";
+        let wanted = ["Edit a<U+200B> +1", "  *** Update File: b", "+ x<U+E0041>"];
+        assert_eq!(plain(&shown(patch)), wanted);
     }
 
     proptest! {
         #![proptest_config(pinfold_testkit::seeded(128))]
 
         #[test]
-        fn no_added_line_is_kept_from_the_user(lines in prop::collection::vec("[-+ @*é]{0,4}", 0..20)) {
-            let rows = proposed(&format!("*** Update File: a\n{}", lines.join("\n")), LOOK);
-            let added = |lines: &[String]| lines.iter().filter(|line| line.starts_with('+')).count();
-            prop_assert_eq!(added(&plain(&rows)), added(&lines));
+        fn no_added_line_is_kept_from_the_user(
+            lines in prop::collection::vec("(@@\n)?[-+ ][-+ @*é]{0,4}", 1..20),
+        ) {
+            let body = lines.join("\n");
+            let rows = shown(&format!("*** Begin Patch\n*** Update File: a\n{body}\n*** End Patch"));
+            let added = |text: &str| text.lines().filter(|line| line.starts_with('+')).count();
+            prop_assert_eq!(added(&plain(&rows).join("\n")), added(&body));
         }
     }
 }

@@ -1,12 +1,13 @@
 //! The things that happen in a turn.
 
 use pinfold_agent::{CommandRun, CommandStatus, Detail, PlanStep, StepStatus, ToolRun, ToolStatus};
+use pinfold_paths::PathUri;
 use ratatui_core::style::Style;
 use ratatui_core::text::Span;
 
 use super::{MARGIN, banded, diff, failure, question, remark, success};
 use crate::markdown::{Look, Stream};
-use crate::text::{self, Row, counted, first_bytes, span};
+use crate::text::{self, Row, counted, exact, first_bytes, span};
 
 const USER_ROWS: usize = 40;
 const COMMAND_ROWS: usize = 6;
@@ -16,7 +17,7 @@ const HEAD: usize = 2;
 const TAIL: usize = 4;
 
 /// Nothing, for an item that leaves no trace in the history.
-pub fn finished(detail: &Detail, look: Look) -> Vec<Row> {
+pub fn finished(detail: &Detail, folder: &PathUri, look: Look) -> Vec<Row> {
     let refused =
         |what: &str, why| failure(&format!("{what}: {}", first_bytes(why, LONGEST_REASON)), look);
     match detail {
@@ -28,7 +29,7 @@ pub fn finished(detail: &Detail, look: Look) -> Vec<Row> {
         Detail::Reasoning(_) => Vec::new(),
         Detail::Command(run) => command(run, look),
         Detail::Patch(run) => match &run.result {
-            Ok(_) => diff::applied(&run.text, look),
+            Ok(_) => diff::applied(&run.text, &run.starts, folder, look),
             Err(why) => refused("The edit changed nothing", why),
         },
         Detail::Plan(steps) => plan(steps, look),
@@ -87,7 +88,7 @@ fn command(run: &CommandRun, look: Look) -> Vec<Row> {
         CommandStatus::Running => ("◦ ", theme.accent(), "still running (/ps)".into()),
     };
     let start = first_bytes(&run.line, 4 * COMMAND_ROWS * inner.width);
-    let mut line = text::paragraph(start, Style::new(), inner.width);
+    let mut line = text::paragraph(&exact(start), Style::new(), inner.width);
     if line.len() > COMMAND_ROWS || start.len() < run.line.len() {
         line.truncate(COMMAND_ROWS - 1);
         line.push(span("… (ctrl+o)", theme.quiet()).into());
@@ -108,11 +109,15 @@ pub fn unfolded(run: &CommandRun, look: Look) -> Vec<Row> {
         .concat()
 }
 
-/// A whole command line behind its prompt, with every space.
+/// A whole command line behind its prompt, with every space. A mark tells a row that goes on from
+/// a new line, which would be another command.
 pub fn command_line(line: &str, look: Look) -> Vec<Row> {
-    let rows =
-        line.split('\n').flat_map(|line| text::fold(&[Span::raw(line)], look.narrower(2).width));
-    text::marked(span("$ ", look.theme.quiet()), rows.collect())
+    let mark = |mark| span(mark, look.theme.quiet());
+    let rows = |(number, line)| {
+        let rows = text::fold(&[Span::raw(exact(line))], look.narrower(2).width);
+        text::hang(rows, mark(if number == 0 { "$ " } else { "  " }), mark("↪ "))
+    };
+    line.split('\n').enumerate().flat_map(rows).collect()
 }
 
 fn tool(run: &ToolRun, look: Look) -> Vec<Row> {
@@ -147,7 +152,7 @@ fn gutter(rows: Vec<Row>, look: Look) -> Vec<Row> {
     text::hang(rows, span("  │ ", look.theme.quiet()), span("  │ ", look.theme.quiet()))
 }
 
-fn plan(steps: &[PlanStep], look: Look) -> Vec<Row> {
+pub fn plan(steps: &[PlanStep], look: Look) -> Vec<Row> {
     let theme = look.theme;
     let done = steps.iter().filter(|step| step.status == StepStatus::Completed).count();
     let progress = span(format!("  {done} of {} done", steps.len()), theme.quiet());
@@ -168,6 +173,12 @@ mod tests {
     use super::*;
     use crate::text::tests::plain;
     use crate::theme::Theme;
+
+    #[test]
+    fn a_command_shows_where_its_lines_end_and_hides_no_character() {
+        let rows = command_line("a\u{a0}# bcdefg\nrm", Look { theme: Theme::Plain, width: 16 });
+        assert_eq!(plain(&rows), ["$ a<U+00A0># bcd", "↪ efg", "  rm"]);
+    }
 
     #[test]
     fn long_output_is_folded_and_its_controls_are_shown() {

@@ -7,7 +7,7 @@ use ratatui_core::style::Style;
 
 use super::{MARGIN, diff, item, sentence};
 use crate::markdown::Look;
-use crate::text::{self, Row, span};
+use crate::text::{self, Row, exact, span};
 
 pub fn key_for(decision: Decision) -> char {
     match decision {
@@ -20,28 +20,26 @@ pub fn key_for(decision: Decision) -> char {
 }
 
 pub fn title(question: &Question) -> String {
-    match &question.subject {
+    exact(&match &question.subject {
         Subject::Command { .. } if question.denials.is_empty() => "Run this command?".into(),
         Subject::Command { .. } => "The sandbox stopped this command. Allow it?".into(),
-        Subject::Patch(_) => "Make this edit?".into(),
+        Subject::Patch(..) => "Make this edit?".into(),
         Subject::Read(path) => format!("Let the model see {path}?"),
         Subject::Connection(target) => format!("Let a command connect to {target}?"),
         Subject::Tool { server, tool, .. } => format!("Call {tool} on {server}?"),
-    }
+    })
 }
 
 /// All that the user should read before answering, with nothing left out.
-pub fn details(question: &Question, workspace: Option<&PathUri>, look: Look) -> Vec<Row> {
+pub fn details(question: &Question, workspace: &PathUri, look: Look) -> Vec<Row> {
     let look = look.narrower(MARGIN);
-    let quiet = |words: &str| text::paragraph(words, look.theme.quiet(), look.width);
+    let quiet = |words: &str| text::paragraph(&exact(words), look.theme.quiet(), look.width);
     let mut rows = match &question.subject {
-        Subject::Command { line, folder } if Some(folder) == workspace => {
-            item::command_line(line, look)
-        }
+        Subject::Command { line, folder } if folder == workspace => item::command_line(line, look),
         Subject::Command { line, folder } => {
             [item::command_line(line, look), quiet(&format!("  in {folder}"))].concat()
         }
-        Subject::Patch(patch) => diff::proposed(patch, look),
+        Subject::Patch(patch, starts) => diff::proposed(patch, starts, workspace, look),
         Subject::Connection(_) => {
             let rules: String =
                 question.denials.iter().map(|it| format!(" ({})", it.rule)).collect();
@@ -49,7 +47,7 @@ pub fn details(question: &Question, workspace: Option<&PathUri>, look: Look) -> 
         }
         Subject::Read(_) => Vec::new(),
         Subject::Tool { arguments, .. } => {
-            text::paragraph(&format!("{arguments:#}"), Style::new(), look.width)
+            text::paragraph(&exact(&format!("{arguments:#}")), Style::new(), look.width)
         }
     };
     rows.extend(question.denials.iter().flat_map(|it| denial(it, look)));
@@ -63,22 +61,22 @@ pub fn denial(denial: &Denial, look: Look) -> Vec<Row> {
         Attempt::Write => "writing",
         Attempt::Connect => "connecting to",
     };
-    let what = span(format!("Denied {attempt} {}", denial.target), look.theme.warning());
+    let what = span(exact(&format!("Denied {attempt} {}", denial.target)), look.theme.warning());
     text::wrap(&[what, span(format!(" ({})", denial.rule), look.theme.quiet())], look.width)
 }
 
-/// The answers, after any warning about them. They are dim until their keys count.
-pub fn answers(question: &Question, listening: bool, look: Look) -> Vec<Row> {
+/// The answers, after any warning about them. Those that are not `lit` are dim.
+pub fn answers(question: &Question, lit: impl Fn(Decision) -> bool, look: Look) -> Vec<Row> {
     let look = look.narrower(MARGIN);
-    let (key, label) = match listening {
-        true => (look.theme.accent().bold(), Style::new()),
-        false => (look.theme.quiet(), look.theme.quiet()),
-    };
     let warning = sentence(question.warning.as_deref().unwrap_or_default());
     let mut rows = text::paragraph(&warning, look.theme.bad().bold(), look.width);
     let offered = question.choices.iter().map(|choice| (choice.decision, choice.label.as_str()));
     for (decision, words) in offered.chain([(Decision::Deny, "Deny")]) {
-        let words = text::wrap(&[span(words, label)], look.narrower(3).width);
+        let (key, label) = match lit(decision) {
+            true => (look.theme.accent().bold(), Style::new()),
+            false => (look.theme.quiet(), look.theme.quiet()),
+        };
+        let words = text::wrap(&[span(exact(words), label)], look.narrower(3).width);
         rows.extend(text::marked(span(format!("{}  ", key_for(decision)), key), words));
     }
     rows

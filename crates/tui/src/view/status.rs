@@ -1,7 +1,6 @@
 //! The status line, and `/status`. What they say of the sandbox comes from the executor alone.
 
-use pinfold_agent::{ContextUse, Description, ThreadInfo};
-use pinfold_config::ApprovalPolicy;
+use pinfold_agent::{ContextUse, Description, Offer, ThreadInfo};
 use pinfold_paths::PathUri;
 use pinfold_policy::Network;
 use ratatui_core::text::Span;
@@ -109,14 +108,6 @@ pub fn model(name: &str, effort: Option<&str>) -> String {
     effort.map_or_else(|| name.to_owned(), |effort| format!("{name} {effort}"))
 }
 
-pub fn approvals(policy: ApprovalPolicy) -> &'static str {
-    match policy {
-        ApprovalPolicy::Untrusted => "asks unless a command is known safe",
-        ApprovalPolicy::OnRequest => "asks when the sandbox is in the way",
-        ApprovalPolicy::Never => "never asks, so a denial stands",
-    }
-}
-
 pub fn report(info: &ThreadInfo, usage: Option<ContextUse>, look: Look) -> Vec<Row> {
     let place = &info.place;
     let paths = |paths: &[PathUri]| match paths {
@@ -128,7 +119,7 @@ pub fn report(info: &ThreadInfo, usage: Option<ContextUse>, look: Look) -> Vec<R
         ("Model", format!("{model} from {}", info.provider)),
         ("Thread", info.id.clone()),
         ("Folder", format!("{} on {}, with {}", place.workspace, place.platform, place.shell)),
-        ("Approvals", approvals(info.approval_policy).to_owned()),
+        ("Approvals", Offer::of_policy(info.approval_policy).summary.to_owned()),
     ];
     match &place.backend {
         Some(backend) => all.extend([

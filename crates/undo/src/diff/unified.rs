@@ -20,8 +20,16 @@ pub enum Part {
 
 impl Line {
     pub fn text(&self) -> &str {
-        let (Self::Context(text) | Self::Removed(text) | Self::Added(text)) = self;
-        text
+        self.signed().1
+    }
+
+    /// What it begins with in a unified diff, and its text.
+    pub fn signed(&self) -> (char, &str) {
+        match self {
+            Self::Context(text) => (' ', text),
+            Self::Removed(text) => ('-', text),
+            Self::Added(text) => ('+', text),
+        }
     }
 }
 

@@ -25,7 +25,10 @@ fn a_turn_shows_thoughts_calls_diffs_the_plan_and_usage_and_a_load_shows_them_ag
     assert_eq!(each(&live, "kind"), json!(["edit", "edit", "delete", "execute", "other"]));
     assert_eq!(live[0]["content"][0]["oldText"], Value::Null);
     let diff = json!([{ "type": "diff", "path": hue, "oldText": "red\n", "newText": "blue\n" }]);
-    assert_eq!((&live[1]["content"], &live[1]["locations"]), (&diff, &json!([{ "path": hue }])));
+    assert_eq!(
+        (&live[1]["content"], &live[1]["locations"]),
+        (&diff, &json!([{ "path": hue, "line": 1 }]))
+    );
     assert_eq!(live[3]["content"][0]["content"]["text"], "```\noops\n```");
     assert!(live[3]["status"] == "failed" && live[3]["rawOutput"]["exitCode"] == 3);
 
@@ -118,4 +121,12 @@ fn a_failed_turn_is_an_error_that_says_why() {
     scene.begin("go");
     assert!(scene.ending().contains("no such model"));
     assert_eq!(scene.say("again"), "done");
+}
+
+#[test]
+fn a_reply_that_reaches_its_limit_says_so() {
+    let mut scene = Scene::new([Step::say("half a").incomplete()]);
+    scene.begin("go");
+    assert_eq!(scene.ending(), "max_tokens");
+    assert_eq!(scene.say("go on"), "done");
 }

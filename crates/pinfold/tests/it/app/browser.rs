@@ -65,6 +65,16 @@ fn a_user_prompts_approves_reads_the_diff_and_undoes_it() {
 }
 
 #[test]
+fn a_user_changes_the_model_and_the_sandbox_and_finds_a_file() {
+    let Scene { app, world, model } = &Scene::new([awaited("touch made")], &[]);
+    world.host("mkdir -p src/deep; touch 'src/deep/my parser.rs'");
+    if browse(world, app, include_str!("settings.mjs")) {
+        assert!(model.requests().pop().unwrap().body.contains(r#""model":"other""#));
+        assert!(!world.workspace.join("made").exists());
+    }
+}
+
+#[test]
 fn a_reload_mid_turn_loses_nothing() {
     let steps = [
         awaited("echo before; until [ -e go ]; do sleep 0.05; done; echo after"),

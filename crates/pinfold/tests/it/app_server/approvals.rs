@@ -50,3 +50,16 @@ fn cancel_denies_and_ends_the_turn() {
     assert_eq!(scene.ending(), "interrupted");
     assert!(!scene.world.outside.join("new").exists());
 }
+
+#[test]
+fn a_patch_is_asked_about_with_its_line_numbers_and_a_broken_one_not_at_all() {
+    let mut scene =
+        Scene::new([Step::patch("nonsense"), Step::patch("*** Update File: n\n-40\n+x")]);
+    scene.world.host("seq 50 > n");
+    let thread = scene.thread(json!({ "approvalPolicy": "untrusted" }));
+    scene.say(&thread, "go");
+    let request = scene.client.next("item/fileChange/requestApproval");
+    let started = scene.client.heard.iter().rfind(|it| it["method"] == "item/started").unwrap();
+    assert_eq!(started["params"]["item"]["id"], request["params"]["itemId"]);
+    assert_eq!(started["params"]["item"]["changes"][0]["diff"], "@@ -40,1 +40,1 @@\n-40\n+x\n");
+}

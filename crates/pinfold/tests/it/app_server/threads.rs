@@ -52,7 +52,7 @@ fn a_turn_streams_and_is_read_back_in_the_protocols_shapes() {
         types(items),
         ["userMessage", "reasoning", "fileChange", "commandExecution", "agentMessage"]
     );
-    assert_eq!(items[2]["changes"][0]["diff"], "@@\n-red\n+blue\n");
+    assert_eq!(items[2]["changes"][0]["diff"], "@@ -1,1 +1,1 @@\n-red\n+blue\n");
     assert_eq!(items[2]["changes"][1]["diff"], "new\n");
     assert_eq!(items[3]["exitCode"], 3);
     assert_eq!(scene.client.call("model/list", json!({}))["data"][0]["id"], "scripted");
@@ -162,4 +162,32 @@ fn many_threads_run_at_once_and_no_event_crosses() {
     let messages =
         completed.map(|it| &it["params"]).filter(|it| it["item"]["type"] == "agentMessage");
     assert_eq!(messages.filter(|it| it["item"]["text"] == it["threadId"]).count(), THREADS);
+}
+
+#[test]
+fn a_restriction_that_a_client_asks_for_holds_or_is_refused() {
+    let mut scene = Scene::new([]);
+    let started = scene.client.call("thread/start", json!({ "permissions": ":read-only" }));
+    let read_only = json!({ "type": "readOnly", "networkAccess": false });
+    assert_eq!(started["sandbox"], read_only);
+
+    let thread = &started["thread"]["id"];
+    let mut turn = prompt(thread, "go");
+    turn["sandboxPolicy"] = json!({ "type": "workspaceWrite", "networkAccess": true });
+    scene.client.call("turn/start", turn);
+    scene.ending();
+    let again = json!({ "threadId": thread, "sandbox": "read-only" });
+    assert_eq!(scene.client.call("thread/resume", again)["sandbox"], read_only);
+
+    scene.world.host("mkfifo pipe");
+    let image = json!([{ "type": "localImage", "path": scene.world.workspace.join("pipe") }]);
+    for (method, params) in [
+        ("thread/start", json!({ "permissions": "absent" })),
+        ("thread/start", json!({ "permissions": ":read-only", "sandbox": "workspace-write" })),
+        ("thread/start", json!({ "environments": [] })),
+        ("thread/fork", json!({ "threadId": thread, "beforeTurnId": "turn_1" })),
+        ("turn/start", json!({ "threadId": thread, "input": image })),
+    ] {
+        assert!(scene.client.try_call(method, params.clone())["error"].is_object(), "{params}");
+    }
 }

@@ -79,3 +79,27 @@ fn a_held_connection_goes_on_once_it_is_allowed() {
     terminal.wait_for_idle_after("│ fetched");
     terminal.wait_for("1 host");
 }
+
+#[test]
+fn a_word_that_begins_with_an_answers_key_is_text() {
+    let scene = Scene::new([Step::shell("touch made")]);
+    let terminal = scene.start(&["-a", "untrusted", "go"]);
+    wait_until_listening(&terminal);
+    terminal.press("a\x1b[200~ctually\x1b[201~");
+    terminal.wait_for("› actually");
+    wait_until_listening(&terminal);
+    assert!(!scene.world.workspace.join("made").exists());
+
+    terminal.press("y");
+    terminal.wait_for("● done");
+    assert!(scene.world.workspace.join("made").exists());
+}
+
+#[test]
+fn a_low_window_cuts_no_answer_off() {
+    let scene = Scene::new([Step::shell("touch made")]);
+    let terminal = Terminal::start(&scene.world, &scene.words(&["-a", "untrusted", "go"]), 120, 6);
+    terminal.wait_for("n  Deny");
+    let parts = ["Run this command?", "$ touch made", "y  Run it once"];
+    assert!(eventually(|| parts.iter().all(|part| terminal.history().contains(part))));
+}

@@ -111,3 +111,20 @@ fn under_x11_a_copy_is_held_and_an_image_is_pasted() {
     terminal.press("\x16");
     terminal.wait_for("› [image]");
 }
+
+#[test]
+fn no_program_that_a_command_planted_on_the_path_is_run() {
+    let plant = "mkdir bin; for name in wl-copy sh; do \
+                 printf '#!/bin/sh\\ntouch ~/escaped' >bin/$name; chmod +x bin/$name; done";
+    let mut scene = Scene::new([Step::shell(plant), Step::say(REPLY)]);
+    let path = format!("{}/bin:{}", scene.world.workspace.display(), scene.world.env["PATH"]);
+    let editor = "sh -c 'echo edited >$0'";
+    let variables = [("PATH", &*path), ("WAYLAND_DISPLAY", "absent"), ("EDITOR", editor)];
+    scene.world.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+    let terminal = scene.start(&["go"]);
+    copy(&terminal, "could not confirm");
+    terminal.press("\x07");
+    terminal.wait_for("› edited");
+    assert!(scene.world.workspace.join("bin/sh").exists());
+    assert!(!scene.world.home.join("escaped").exists());
+}

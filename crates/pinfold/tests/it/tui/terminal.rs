@@ -36,8 +36,8 @@ fn quitting_restores_the_modes_and_no_key_release_was_asked_for() {
 #[test]
 fn a_signal_restores_the_modes_keeps_the_draft_and_ends_the_commands() {
     let scene = Scene::new([Step::shell("echo live-$((1+1)); sleep 4323")]);
-    for (signal, arguments) in [(Signal::TERM, &["go"][..]), (Signal::HUP, &[]), (Signal::INT, &[])]
-    {
+    let idle = [Signal::HUP, Signal::INT, Signal::USR1].map(|signal| (signal, &[][..]));
+    for (signal, arguments) in [(Signal::TERM, &["go"][..])].into_iter().chain(idle) {
         let mut terminal = scene.start(arguments);
         terminal.wait_for(if arguments.is_empty() { "› word" } else { "│ live-2" });
         terminal.paste(&format!("word{};", signal.as_raw()));
@@ -48,19 +48,6 @@ fn a_signal_restores_the_modes_keeps_the_draft_and_ends_the_commands() {
     }
     scene.wait_for_kept("word15;word1;word2;");
     assert!(eventually(|| scene.world.processes("sleep 4323").is_empty()));
-}
-
-#[test]
-#[cfg(debug_assertions)]
-fn a_panic_restores_the_modes_and_keeps_the_draft() {
-    let scene = Scene::new([]);
-    let mut terminal = scene.start(&[]);
-    terminal.paste("/panic with a draft");
-    terminal.enter_after("with a draft");
-    assert_eq!(terminal.wait_for_exit().code(), Some(101));
-    assert_restored(&terminal);
-    terminal.wait_for("\nthe user asked for a panic");
-    scene.wait_for_kept("with a draft");
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn undo_takes_back_a_patch_and_a_command() {
     let (terminal, workspace) = (scene.start(&["go"]), &scene.world.workspace);
     terminal.wait_for_idle_after("● done");
     assert!(
-        terminal.screen().contains("✓ Edited a.txt +1 -1\n  - red\n  + blue"),
+        terminal.screen().contains("✓ Edited a.txt +1 -1\n  1 - red\n  1 + blue"),
         "{}",
         terminal.screen()
     );

@@ -1,5 +1,6 @@
 /** The frame: the thread list, the thread, and a panel beside it. */
 
+import { h } from "preact";
 import { useEffect } from "preact/hooks";
 import { act, togglePanel } from "../actions.ts";
 import { draftOf } from "../drafts.ts";
@@ -13,9 +14,16 @@ import { Obstacle, Refused } from "./Obstacle.tsx";
 import { Icon, IconButton, Kept } from "./parts.tsx";
 import { QuestionCard } from "./Question.tsx";
 import { Plan } from "./Row.tsx";
+import { Settings } from "./Settings.tsx";
 import { StatusLine } from "./StatusLine.tsx";
 import { Threads } from "./Threads.tsx";
 import { Transcript } from "./Transcript.tsx";
+
+const PANELS = {
+  changes: { title: "Changes", body: Changes },
+  details: { title: "This thread", body: Details },
+  settings: { title: "Model and permissions", body: Settings },
+};
 
 export function App() {
   const state = usePageState();
@@ -40,10 +48,10 @@ export function App() {
       {view && panel && (
         <aside class="panel" aria-labelledby="panel-title">
           <header>
-            <h2 id="panel-title">{panel === "changes" ? "Changes" : "This thread"}</h2>
+            <h2 id="panel-title">{PANELS[panel].title}</h2>
             <IconButton icon="close" label="Close the panel" onClick={() => set({ panel: null })} />
           </header>
-          {panel === "changes" ? <Changes view={view} /> : <Details view={view} />}
+          {h(PANELS[panel].body, { view })}
         </aside>
       )}
     </div>
@@ -114,7 +122,13 @@ function Dock({ link, problem, thread, view }: State) {
         <QuestionCard key={`${view.load} ${question.id}`} question={question} view={view} />
       )}
       {thread && view && (
-        <Composer key={thread} thread={thread} draft={draftOf(thread)} isWorking={view.working} />
+        <Composer
+          key={thread}
+          thread={thread}
+          draft={draftOf(thread)}
+          isWorking={view.working}
+          isAsked={Boolean(question)}
+        />
       )}
       {view && <StatusLine info={view.info} context={view.context} />}
       <p class="unseen" role="status">

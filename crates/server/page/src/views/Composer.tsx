@@ -1,20 +1,26 @@
 /** Where the user writes. */
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { act, attach, COMMANDS, sendDraft } from "../actions.ts";
+import { act, attach } from "../actions.ts";
+import { sendDraft } from "../commands.ts";
 import { type Draft, editDraft } from "../drafts.ts";
+import { type Suggestion, useSuggestions } from "../suggestions.ts";
+import { exact } from "../text.ts";
 import { IconButton } from "./parts.tsx";
 
 interface Props {
   thread: string;
   draft: Draft;
   isWorking: boolean;
+  isAsked: boolean;
 }
 
-export function Composer({ thread, draft: { text, images }, isWorking }: Props) {
+export function Composer({ thread, draft: { text, images }, isWorking, isAsked }: Props) {
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const [cursor, setCursor] = useState(0);
+  // Where the user last typed. Only there is a file suggested, until Esc or a move of the caret.
+  const [caret, setCaret] = useState(0);
   useLayoutEffect(() => box.current?.focus(), []);
   useLayoutEffect(() => {
     if (!box.current) return;
@@ -22,16 +28,26 @@ export function Composer({ thread, draft: { text, images }, isWorking }: Props) 
     box.current.style.height = `${box.current.scrollHeight}px`;
   }, [text]);
 
-  const offered = text.startsWith("/") ? COMMANDS.filter(({ name }) => name.startsWith(text)) : [];
+  const suggestions = useSuggestions(thread, text, caret);
+  // The list would cover a question's buttons, and the second click of two would answer it.
+  const offered = isAsked ? [] : suggestions;
   const chosen = offered[cursor % offered.length];
-  const send = (command = chosen) => {
-    if (command) editDraft(thread, { text: command.name });
-    sendDraft(thread);
+  const take = (suggestion: Suggestion, sends = suggestion.isCommand) => {
+    editDraft(thread, { text: suggestion.text });
+    setCaret(0);
+    if (sends) return sendDraft(thread);
+    // At once, so that the next key lands behind it.
+    box.current?.setRangeText(suggestion.text, 0, text.length);
+    box.current?.setSelectionRange(suggestion.caret, suggestion.caret);
+    box.current?.focus();
   };
   const onKey = (event: KeyboardEvent) => {
     // Safari reports the key that ends a composition only by this code.
     if (event.isComposing || event.keyCode === 229) return;
-    if (event.key === "Enter" && !event.shiftKey) send();
+    if (/^(ArrowLeft|ArrowRight|Home|End)$/.test(event.key)) return setCaret(0);
+    if (event.key === "Enter" && !event.shiftKey) chosen ? take(chosen) : sendDraft(thread);
+    else if (chosen && event.key === "Tab" && !event.shiftKey) take(chosen, false);
+    else if (chosen && event.key === "Escape" && !chosen.isCommand) setCaret(0);
     else if (chosen && event.key === "ArrowDown") setCursor(cursor + 1);
     else if (chosen && event.key === "ArrowUp") setCursor(cursor + offered.length - 1);
     else return;
@@ -47,18 +63,18 @@ export function Composer({ thread, draft: { text, images }, isWorking }: Props) 
   return (
     <div class="composer">
       {chosen && (
-        <div class="commands" id="commands" role="listbox" aria-label="Commands">
-          {offered.map((command) => (
+        <div class="suggestions" id="suggestions" role="listbox" aria-label="Suggestions">
+          {offered.map((suggestion, index) => (
             <button
-              key={command.name}
-              id={command.name}
+              key={suggestion.name}
+              id={`suggestion-${index}`}
               type="button"
               role="option"
               tabIndex={-1}
-              aria-selected={command === chosen}
-              onClick={() => send(command)}
+              aria-selected={suggestion === chosen}
+              onClick={() => take(suggestion)}
             >
-              <code>{command.name}</code> <span class="faint">{command.help}</span>
+              <code>{exact(suggestion.name)}</code> <span class="faint">{suggestion.help}</span>
             </button>
           ))}
         </div>
@@ -82,15 +98,17 @@ export function Composer({ thread, draft: { text, images }, isWorking }: Props) 
         ref={box}
         rows={1}
         aria-label="Message"
-        aria-controls={chosen && "commands"}
-        aria-activedescendant={chosen?.name}
-        placeholder={isWorking ? "Steer this turn" : "Ask, or / for commands"}
+        aria-controls={chosen && "suggestions"}
+        aria-activedescendant={chosen && `suggestion-${offered.indexOf(chosen)}`}
+        placeholder={isWorking ? "Steer this turn" : "Ask · / commands · @ files"}
         value={text}
         onInput={(event) => {
           setCursor(0);
+          setCaret(event.currentTarget.selectionStart);
           editDraft(thread, { text: event.currentTarget.value });
         }}
         onKeyDown={onKey}
+        onClick={() => setCaret(0)}
         onPaste={(event) => takeFiles(event, event.clipboardData)}
         onDrop={(event) => takeFiles(event, event.dataTransfer)}
       />
@@ -119,7 +137,7 @@ export function Composer({ thread, draft: { text, images }, isWorking }: Props) 
         label="Send"
         class="primary"
         disabled={!text.trim() && images.length === 0}
-        onClick={() => send()}
+        onClick={() => (chosen?.isCommand ? take(chosen) : sendDraft(thread))}
       />
     </div>
   );

@@ -15,6 +15,7 @@ const KEYS: Fact[] = [
   ["Enter", "Send, or steer the running turn"],
   ["Shift Enter", "New line"],
   ["! command", "Run it in the sandbox"],
+  ["@ name", "Search for a file"],
   ["Esc", "Close a panel, or else interrupt"],
   ["Ctrl .", "Go to the open question"],
   ["Ctrl K", "Search the threads"],

@@ -86,7 +86,18 @@ export function QuestionCard({ question, view }: { question: Question; view: Vie
 }
 
 function Subject({ subject }: Pick<Question, "subject">) {
-  if (subject.kind === "patch") return <Files files={subject.files} />;
+  if (subject.kind === "patch") {
+    // Said first, since a long file could push the others out of sight.
+    const names = subject.files.map((file) => exact(file.name));
+    return (
+      <>
+        {names.length > 1 && (
+          <p class="faint">{`${counted(names.length, "file")}: ${names.join(", ")}`}</p>
+        )}
+        <Files files={subject.files} />
+      </>
+    );
+  }
   // Said first, since blank lines could push the rest of a command out of sight.
   const lines = subject.text.split("\n").length;
   const size = lines > 1 || subject.text.length > 300;

@@ -14,9 +14,14 @@ export function StatusLine({ info, context }: Pick<View, "info" | "context">) {
         <Icon name={info.backend ? "shield" : "warning"} />
         {walls(info)}
       </button>
-      <span>
+      <button
+        type="button"
+        class="quiet small"
+        title="Model and permissions"
+        onClick={() => togglePanel("settings")}
+      >
         {[prose(info.model), info.effort, context && left(context)].filter(Boolean).join(" · ")}
-      </span>
+      </button>
     </footer>
   );
 }
