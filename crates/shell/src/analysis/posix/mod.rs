@@ -1,6 +1,7 @@
 //! The simple commands in a line for bash, zsh or sh.
 
 mod limits;
+mod panics;
 mod word;
 
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound};
@@ -23,7 +24,7 @@ pub(super) fn parse(line: &str) -> Script {
         walker.script
     };
     // The parser unwraps in many places, and no command line may bring a thread down.
-    std::panic::catch_unwind(walk).unwrap_or_else(|_| Script::unreadable("the parser failed"))
+    panics::caught(walk).unwrap_or_else(|| Script::unreadable("the parser failed"))
 }
 
 /// Whether the text defines a function, and does nothing else.
