@@ -38,6 +38,12 @@ pub(crate) enum Value {
     Other(&'static str),
 }
 
+/// What a web page or a word processor puts for a space or a quote.
+pub fn is_lookalike(c: char) -> bool {
+    !c.is_ascii() && c.is_whitespace()
+        || matches!(c, '\u{200b}' | '\u{2018}'..='\u{201f}' | '\u{2060}')
+}
+
 impl Document {
     /// One of the user's own files, if it exists.
     pub fn read(path: &Path) -> Result<Option<Self>, Error> {
@@ -55,7 +61,12 @@ impl Document {
         })?;
         let table = DeTable::parse(text).map_err(|cause| {
             let offset = cause.span().map_or(0, |span| span.start);
-            error(offset, &format!("this is not valid TOML: {}", cause.message()))
+            let line = text.split('\n').nth(line_of(offset) - 1).unwrap_or_default();
+            let hint = line.chars().find(|&c| is_lookalike(c)).map(|c| {
+                format!(". The line holds `{c}`; type a plain space or quote in its place")
+            });
+            let hint = hint.unwrap_or_default();
+            error(offset, &format!("this is not valid TOML: {}{hint}", cause.message()))
         })?;
         let root = Node { line: 1, value: convert(DeValue::Table(table.into_inner()), &line_of) };
         Ok(Self { path: Some(path.to_owned()), root, ignored: RefCell::default() })

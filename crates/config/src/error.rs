@@ -64,6 +64,21 @@ fn spelt_out(text: &str, is_suspect: impl Fn(char) -> bool) -> String {
     shown
 }
 
+/// Cuts the middle out of a line that is too long to read. A message says what failed at its start
+/// and why at its end, and only quoted input makes it this long.
+pub fn abridged(message: impl Display) -> String {
+    /// Leaves room for two of the longest paths that Linux takes.
+    const LONGEST_LINE: usize = 10 << 10;
+    let abridge = |line: &str| match line.len() {
+        ..=LONGEST_LINE => line.to_owned(),
+        length => {
+            let start = &line[..line.floor_char_boundary(2 * LONGEST_QUOTE)];
+            format!("{start}...{}", &line[line.ceil_char_boundary(length - 2 * LONGEST_QUOTE)..])
+        }
+    };
+    message.to_string().split_inclusive('\n').map(abridge).collect()
+}
+
 pub(crate) fn quoted(text: &str) -> String {
     match text.char_indices().nth(LONGEST_QUOTE) {
         Some((end, _)) => format!("`{}...`", &text[..end]),

@@ -25,8 +25,9 @@ mod settings;
 mod tui;
 mod values;
 
+pub use document::is_lookalike;
 pub use edit::{ConfigFile, ServerKey};
-pub use error::{Error, printable, printable_lines};
+pub use error::{Error, abridged, printable, printable_lines};
 pub use file::write_private;
 pub use flags::Flags;
 pub use grant::parse_grant;

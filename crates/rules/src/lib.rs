@@ -39,10 +39,10 @@ impl Rules {
     /// The same, for projects that have been found, perhaps on another machine.
     pub fn of_projects(home: Option<&Path>, projects: &[Project]) -> Result<Self, Error> {
         let files = pinfold_config::rules_files(home, projects);
-        let mut all = Self::default();
+        let (mut all, mut work) = (Self::default(), 0);
         for RulesFile { path, bytes, lacks_trust } in files.map_err(|it| Error(it.to_string()))? {
             let name = path.display().to_string();
-            let Self { mut rules, warnings } = Self::parse(&name, &bytes)?;
+            let Self { mut rules, warnings } = language::read(&name, &bytes, &mut work)?;
             if let Some(advice) = lacks_trust
                 && rules.extract_if(.., |rule| rule.decision == Decision::Allow).count() > 0
             {
@@ -59,7 +59,7 @@ impl Rules {
 
     /// Reads one file, which messages call `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
-        language::read(&pinfold_config::printable(name), bytes)
+        language::read(name, bytes, &mut 0)
     }
 
     /// The rules that answer yes.

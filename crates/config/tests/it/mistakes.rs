@@ -10,6 +10,8 @@ fn a_mistake_in_a_file_is_named_with_its_line() {
         ("\n\nSandbox_Mode = 'read-only'", &[":3:", "is `sandbox_mode`"]),
         ("[profiles.unused]\nmodle = 'x'", &[":2:", "`profiles.unused.modle`", "is `model`"]),
         ("sandbox_mode = 'readonly'", &[":1:", "`readonly` is not one of read-only"]),
+        ("model =\u{a0}'a'", &[":1:", "holds `\\u{a0}`", "plain space"]),
+        ("\nmodel = “a”", &[":2:", "holds `“`"]),
         ("model = 'a'\nmodel = 'b'", &[":2:", "not valid TOML", "duplicate"]),
         (
             "[sandbox_workspace_write]\nnetwork_access = 'yes'",
@@ -96,4 +98,13 @@ fn a_file_in_another_encoding_is_called_that() {
 fn a_key_in_the_wrong_place_is_not_repeated() {
     let message = Scene::with_user("model_providers.p.env_key = 'sk-canary'").error(&[]);
     assert!(message.contains("variable's name") && !message.contains("canary"), "{message}");
+}
+
+#[test]
+fn a_message_keeps_its_subject_and_cause_around_a_huge_quote() {
+    let message = |length| format!("first\ncannot use {}: too long\nlast", "é".repeat(length));
+    assert_eq!(pinfold_config::abridged(message(4096)), message(4096));
+    let short = pinfold_config::abridged(message(100_000));
+    assert!(short.len() < 1000 && short.contains("é...é"), "{short}");
+    assert!(short.starts_with("first\ncannot use é") && short.ends_with("é: too long\nlast"));
 }

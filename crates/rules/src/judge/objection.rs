@@ -1,6 +1,6 @@
 //! Finds the `forbidden` and `prompt` rules that a line may meet.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use pinfold_shell::Dialect;
@@ -40,27 +40,27 @@ impl Rules {
 
     pub(super) fn objection_to(&self, calls: &Calls, line: &str) -> Option<Objection> {
         let mentions = Mentions::of(line);
-        let programs: Vec<_> =
-            calls.list.iter().map(|call| call[0].as_deref().map(program_name)).collect();
+        // So that a rule looks only at the calls that may be its own, and at each of them once.
+        let mut by_program = HashMap::<_, HashSet<&Call>>::new();
+        for call in &calls.list {
+            by_program.entry(call[0].as_deref().map(program_name)).or_default().insert(call);
+        }
+        let calls_of = |program| by_program.get(&program).into_iter().flatten();
         let judge = |rule| {
-            let wanted: Vec<_> = programs_of(rule).collect();
-            let fits = calls.list.iter().zip(&programs).map(|(call, program)| match program {
-                Some(name) if wanted.contains(name) => arguments_fit(rule, call, &mentions),
-                Some(_) => Fit::No,
-                None if mentions.has_all(rule) => Fit::Maybe,
-                None if rule.pattern.0.len() == 1 => Fit::No,
-                None if arguments_fit(rule, call, &mentions) == Fit::Yes => Fit::Maybe,
-                None => Fit::No,
-            });
+            let is_mentioned = mentions.has_all(rule);
+            let fit = |call: &&Call| arguments_fit(rule, call, &mentions);
+            let named = programs_of(rule).flat_map(|name| calls_of(Some(name))).map(fit);
+            let may_be_computed = calls_of(None)
+                .any(|call| is_mentioned || rule.pattern.0.len() > 1 && fit(call) == Fit::Yes);
+            let fits = named.chain(may_be_computed.then_some(Fit::Maybe));
             let (decision, doubt) = match (fits.max().unwrap_or(Fit::No), calls.unreadable) {
                 (Fit::Yes, _) => (rule.decision, None),
-                (_, reason @ Some(_)) if mentions.has_all(rule) => (rule.decision, reason),
-                _ if calls.runs_made_text && mentions.has_all(rule) => {
+                (_, reason @ Some(_)) if is_mentioned => (rule.decision, reason),
+                _ if calls.runs_made_text && is_mentioned => {
                     (rule.decision, Some("it runs text as a command"))
                 }
                 (Fit::Maybe, _) => {
-                    let decision =
-                        if mentions.has_all(rule) { rule.decision } else { Decision::Prompt };
+                    let decision = if is_mentioned { rule.decision } else { Decision::Prompt };
                     (decision, Some("a word in it is known only once it runs"))
                 }
                 (Fit::No, reason) => (Decision::Prompt, Some(reason?)),

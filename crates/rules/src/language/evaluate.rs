@@ -18,13 +18,13 @@ struct Evaluator<'a> {
     tokens: &'a [Token],
     at: usize,
     variables: HashMap<&'a str, Value>,
-    work: usize,
+    work: &'a mut usize,
     rules: Rules,
 }
 
-pub(super) fn file(file: &str, tokens: &[Token]) -> Result<Rules> {
+pub(super) fn file(file: &str, tokens: &[Token], work: &mut usize) -> Result<Rules> {
     let (variables, rules) = Default::default();
-    let mut evaluator = Evaluator { file, tokens, at: 0, variables, work: 0, rules };
+    let mut evaluator = Evaluator { file, tokens, at: 0, variables, work, rules };
     evaluator.block(0, 0)?;
     Ok(evaluator.rules)
 }
@@ -182,9 +182,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn spend(&mut self, work: usize) -> Result<()> {
-        self.work += work;
-        if self.work > MAX_WORK {
-            return mistake(self.peek(0).line, "the file makes too many or too large rules");
+        *self.work += work;
+        if *self.work > MAX_WORK {
+            return mistake(self.peek(0).line, "the files make too many or too large rules");
         }
         Ok(())
     }

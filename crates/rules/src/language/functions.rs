@@ -16,7 +16,12 @@ pub(super) fn call(
     rules: &mut Rules,
 ) -> Result<()> {
     let outcome = match name {
-        "prefix_rule" => prefix_rule(arguments, place).map(|rule| rules.rules.push(rule)),
+        "prefix_rule" => prefix_rule(arguments, place).map(|rule| {
+            // A loop may make thousands from one line.
+            let is_new = |warning: &String| rules.warnings.last() != Some(warning);
+            rules.warnings.extend(lookalike_warning(&rule).filter(is_new));
+            rules.rules.push(rule);
+        }),
         "network_rule" => network_rule(arguments, &place).map(|it| rules.warnings.push(it)),
         // It limits which paths Codex CLI takes for a program's name. Here an `allow` rule takes
         // none, and any other rule takes all.
@@ -48,6 +53,13 @@ fn prefix_rule(arguments: Arguments, place: String) -> Checked<Rule> {
     }
     let justification = justification.map(|it| text(it, "justification")).transpose()?;
     Ok(Rule { pattern, decision, justification, place, exceptions })
+}
+
+/// Such a rule seems to forbid something, and forbids nothing.
+fn lookalike_warning(Rule { pattern, place, .. }: &Rule) -> Option<String> {
+    let mut characters = pattern.0.iter().flatten().flat_map(|word| word.chars());
+    let found = pinfold_config::printable(characters.find(|&c| pinfold_config::is_lookalike(c))?);
+    Some(format!("{place}: the pattern holds `{found}`, and matches only commands that do too"))
 }
 
 fn pattern(value: Option<Value>) -> Checked<Pattern> {

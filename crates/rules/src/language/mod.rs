@@ -24,8 +24,14 @@ enum Value {
     List(Vec<Value>),
 }
 
-pub(crate) fn read(file: &str, bytes: &[u8]) -> std::result::Result<Rules, Error> {
-    let evaluated = text(bytes).and_then(|text| evaluate::file(file, &tokens::split(&text)?));
+/// `work` is what the files before it have cost. They share one limit, since all their rules are held.
+pub(crate) fn read(
+    file: &str,
+    bytes: &[u8],
+    work: &mut usize,
+) -> std::result::Result<Rules, Error> {
+    let file = &pinfold_config::printable(file);
+    let evaluated = text(bytes).and_then(|text| evaluate::file(file, &tokens::split(&text)?, work));
     evaluated.map_err(|Mistake(line, problem)| {
         Error(format!("{file}:{line}: {}", pinfold_config::printable(problem)))
     })

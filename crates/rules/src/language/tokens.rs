@@ -41,7 +41,8 @@ pub(super) fn split(text: &str) -> Result<Vec<Token>> {
         };
         let kind = match c {
             '\n' if open.is_empty() && in_statement => Kind::End,
-            ' ' | '\t' | '\n' => continue,
+            // Text from a web page has other spaces, and joined files have a mark in the middle.
+            _ if c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}') => continue,
             '\\' if reader.skip("\n") => continue,
             '#' => {
                 reader.take_while(|c| c != '\n');

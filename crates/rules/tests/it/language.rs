@@ -54,6 +54,30 @@ fn a_mark_and_line_ends_make_no_difference() {
 }
 
 #[test]
+fn spaces_from_a_web_page_are_spaces_or_get_a_warning() {
+    let plain = "for a in ['rm']:\n  prefix_rule([a], 'forbidden')\n";
+    assert_eq!(rules(&plain.replace(' ', "\u{a0}")), rules(plain));
+    assert_eq!(rules(&format!("\n\u{feff}prefix_rule(['a'])")), rules("\nprefix_rule(['a'])"));
+    assert_eq!(
+        rules("for a in ['x', 'y']:\n prefix_rule(['git\u{a0}push', a], 'forbidden')").warnings,
+        ["a.rules:2: the pattern holds `\\u{a0}`, and matches only commands that do too"]
+    );
+}
+
+#[test]
+fn all_files_share_one_limit() {
+    let home = tempfile::tempdir().unwrap();
+    fs::create_dir(home.path().join("rules")).unwrap();
+    let text = format!("x = 'a'\n{}prefix_rule([x])", "x = x + x\n".repeat(21));
+    let load_with = |name| {
+        fs::write(home.path().join("rules").join(name), &text).unwrap();
+        Rules::load(Some(home.path()), None).map(drop)
+    };
+    assert_eq!(load_with("a.rules"), Ok(()));
+    assert!(load_with("b.rules").unwrap_err().to_string().contains("too large"));
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     for (text, cause) in [
         ("prefix_rule(pattern = [\"a\"]", "`(` is never closed"),
