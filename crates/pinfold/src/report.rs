@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use pinfold_config::printable_lines;
+use pinfold_config::{abridged, printable_lines};
 
 pub fn error(message: impl Display) {
-    _ = writeln!(std::io::stderr(), "pinfold: {}", printable_lines(&message.to_string()));
+    _ = writeln!(std::io::stderr(), "pinfold: {}", printable_lines(&abridged(message)));
 }
 
 /// 0, or 1 once the error has been shown.

@@ -150,7 +150,7 @@ impl Tools {
                     if let Error::Refused(reason) | Error::Lost(reason) = &error {
                         refusal = Some(reason.clone());
                     }
-                    format!("Error: {error}").into()
+                    format!("Error: {}", pinfold_config::abridged(error)).into()
                 });
                 let (call_id, freeform) = (call.id.clone(), call.freeform);
                 let result = ToolResult { call_id, freeform, text, image };

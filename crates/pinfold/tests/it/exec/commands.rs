@@ -42,3 +42,19 @@ fn a_background_command_completes_once_when_it_ends_and_the_model_can_still_ask(
     assert_eq!(completed(&events, "command_execution", "aggregated_output")[0], "bye\r\n");
     scene.assert_result(2, &["exited with code 3", "bye"]);
 }
+
+/// The terminal UI ends at any panic that it hears of.
+#[test]
+fn a_panic_in_the_shell_parser_is_not_reported() {
+    let scene = Scene::new([awaited("git $(<<E\n)a=(\nE\n")]);
+    let run = scene.exec(&["go"]).finish().succeeded();
+    assert!(!run.err.contains("panicked"), "{run:?}");
+}
+
+#[test]
+fn an_error_does_not_repeat_a_huge_path() {
+    let scene = Scene::new([Step::call("view_image", json!({ "path": "a".repeat(100_000) }))]);
+    scene.turn();
+    scene.assert_result(0, &["Error: cannot read ", "a...a"]);
+    assert!(scene.model.results()[0].len() < 1000);
+}
