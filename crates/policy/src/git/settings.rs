@@ -9,6 +9,8 @@ use super::{config, untrusted};
 /// Git itself gives up below this depth.
 const MAX_INCLUDE_DEPTH: usize = 10;
 const MAX_PATHS: usize = 1024;
+/// Each is compared with all the paths so far, so repeats must count too.
+const MAX_SETTINGS_WITH_A_PATH: usize = 4 * MAX_PATHS;
 
 /// Where the usual builds of git keep the system's config.
 const SYSTEM_CONFIGS: &[&str] = if cfg!(windows) {
@@ -103,6 +105,8 @@ impl Settings {
     ) -> Settings {
         let mut settings = Settings::default();
         let mut bytes_left = config::MAX_BYTES;
+        let mut allowance = 0..MAX_SETTINGS_WITH_A_PATH;
+        let mut path_in = |value: &[u8]| allowance.next().and_then(|_| expand(value, home));
         let mut pending: VecDeque<_> = files.iter().map(|file| (file.clone(), 0)).collect();
         while let Some((file, depth)) = pending.pop_front() {
             let Some(text) = untrusted::read(&file, bytes_left) else { continue };
@@ -112,12 +116,12 @@ impl Settings {
                 if entry.is("core", "hookspath") {
                     // `/dev/null` is the documented way to have no hooks.
                     if let Some(path) =
-                        expand(entry.value, home).filter(|path| path != Path::new("/dev/null"))
+                        path_in(entry.value).filter(|path| path != Path::new("/dev/null"))
                     {
                         add(&mut settings.hooks_paths, &path);
                     }
                 } else if (entry.is("include", "path") || entry.is("includeif", "path"))
-                    && let Some(path) = expand(entry.value, home)
+                    && let Some(path) = path_in(entry.value)
                 {
                     let path = file.parent().unwrap_or(&file).join(path);
                     if add(&mut settings.included, &path) && depth < MAX_INCLUDE_DEPTH {

@@ -35,6 +35,17 @@ fn finds_the_folders_of_plain_and_linked_work_trees() {
     );
 }
 
+/// A command can plant such a file, and every later sandbox would wait for it.
+#[test]
+fn repeated_includes_count_towards_the_limit() {
+    let scratch = Scratch::empty();
+    for (repeats, wanted) in [(4000, &["a", "b"][..]), (5000, &["a"])] {
+        scratch.write("config", format!("[include]\n{}path = b", "path = a\n".repeat(repeats)));
+        let settings = super::super::Settings::read(&[scratch.path("config")], None);
+        assert_eq!(scratch.names(&settings.included), wanted);
+    }
+}
+
 #[test]
 fn user_config_lists_its_files_and_all_their_includes() {
     let scratch = Scratch::empty();
