@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-const FIRST_READ_BYTES: usize = 64 * 1024;
+const BLOCK_BYTES: usize = 64 * 1024;
 /// No request holds more, so no record does.
 const MAX_LINE_MIB: usize = 512;
 
@@ -38,16 +38,31 @@ impl<'a, F: Read + Seek> Backwards<'a, F> {
         Ok(None)
     }
 
-    /// Doubles what is held of a long line, so that it takes linear time.
-    fn read_more(&mut self, kept: usize) -> io::Result<()> {
-        if kept >= self.max_line_mib << 20 {
-            return Err(io::Error::other(format!(
-                "it has a line of over {} MiB",
-                self.max_line_mib
-            )));
+    /// How far back the line goes of which `kept` bytes are held. Nothing more is held until it is
+    /// known to fit.
+    fn rest_of_line(&mut self, kept: usize) -> io::Result<usize> {
+        let (mut block, mut length) = (vec![0; BLOCK_BYTES], 0);
+        while length < self.start {
+            if kept + length as usize >= self.max_line_mib << 20 {
+                let limit = self.max_line_mib;
+                return Err(io::Error::other(format!("it has a line of over {limit} MiB")));
+            }
+            let block = &mut block[..(self.start - length).min(BLOCK_BYTES as u64) as usize];
+            length += block.len() as u64;
+            self.file.seek(SeekFrom::Start(self.start - length))?;
+            self.file.read_exact(block)?;
+            if memchr::memchr(b'\n', block).is_some() {
+                break;
+            }
         }
-        let wanted = kept.max(FIRST_READ_BYTES).min((self.max_line_mib << 20) - kept);
-        let more = self.start.min(wanted as u64) as usize;
+        Ok(length as usize)
+    }
+
+    fn read_more(&mut self, kept: usize) -> io::Result<()> {
+        let more = match kept {
+            ..BLOCK_BYTES => self.start.min(BLOCK_BYTES as u64) as usize,
+            _ => self.rest_of_line(kept)?,
+        };
         self.start -= more as u64;
         self.buffer.resize(self.buffer.len().max(more + kept), 0);
         self.buffer.copy_within(..kept, more);
@@ -63,11 +78,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_more_than_the_limit_is_held_of_a_longer_line() {
+    fn little_is_held_of_a_line_over_the_limit() {
         let mut file = io::Cursor::new([vec![b'x'; 10 << 20], b"\n".to_vec()].concat());
         let mut lines = Backwards { max_line_mib: 1, ..Backwards::new(&mut file).unwrap() };
         assert_eq!(lines.next().unwrap().unwrap().1, b"");
         assert_eq!(lines.next().unwrap_err().to_string(), "it has a line of over 1 MiB");
-        assert_eq!(lines.buffer.len(), 1 << 20);
+        assert!(lines.buffer.len() <= 2 * BLOCK_BYTES);
+    }
+
+    #[test]
+    fn lines_of_any_length_come_back_whole() {
+        let lengths = [3 * BLOCK_BYTES + 1, 0, BLOCK_BYTES, 5, 4 * BLOCK_BYTES, BLOCK_BYTES - 1];
+        let written = lengths.map(|length| Vec::from_iter((b'a'..=b'z').cycle().take(length)));
+        let mut file = io::Cursor::new(written.join(&b'\n'));
+        let mut lines = Backwards::new(&mut file).unwrap();
+        for line in written.iter().rev() {
+            assert!(lines.next().unwrap().unwrap().1 == line);
+        }
+        assert_eq!(lines.next().unwrap(), None);
     }
 }
