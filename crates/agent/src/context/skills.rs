@@ -37,7 +37,7 @@ impl Skills {
         for (guide, is_own) in reachable.iter().map(|guide| (guide, false)).chain(own) {
             let Some(text) = text_of(guide, &mut problems) else { continue };
             let skill = Skill::new(&text, &guide.path, is_own);
-            let is_manual = field(&text, "disable-model-invocation").is_some_and(|it| it == "true");
+            let is_manual = field(&text, "disable-model-invocation").is_some_and(|it| is_yes(&it));
             if skills.iter().all(|other| !other.name.eq_ignore_ascii_case(&skill.name)) {
                 let only_on_request = || "Use only when the user names it.".to_owned();
                 let description = if is_manual { only_on_request() } else { skill.description };
@@ -161,6 +161,12 @@ fn field(text: &str, key: &str) -> Option<String> {
     Some(unquoted.unwrap_or_else(|| value.to_owned())).filter(|value| !value.is_empty())
 }
 
+/// In any of YAML's spellings, with or without a comment.
+fn is_yes(value: &str) -> bool {
+    let word = value.split_whitespace().next().unwrap_or_default();
+    ["true", "yes", "on"].iter().any(|yes| word.eq_ignore_ascii_case(yes))
+}
+
 fn one_line(text: &str, most: usize) -> String {
     let words =
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|it| !it.is_empty());
@@ -193,6 +199,12 @@ mod tests {
         ] {
             assert_eq!(heading(text), (name.to_owned(), description.to_owned()), "{text}");
         }
+    }
+
+    #[test]
+    fn a_flag_is_read_as_yaml_spells_it() {
+        assert_eq!(["true", "True", "yes", "true # it deploys"].map(is_yes), [true; 4]);
+        assert_eq!(["false", "no # not true", "truer"].map(is_yes), [false; 3]);
     }
 
     proptest! {
