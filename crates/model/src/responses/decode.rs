@@ -46,6 +46,9 @@ impl Decoder for ReplyDecoder {
                 if ended_as("failed") || ended_as("cancelled") {
                     return Err(Complaint::from_json(&response["error"]).in_stream());
                 }
+                if list(&response["output"]).len() > MAX_ITEMS {
+                    return Err(json::too_many_items());
+                }
                 found.push(Decoded::Done(self.response(response, ended_as("incomplete"))));
             }
             "error" => return Err(Complaint::from_json(&event).in_stream()),

@@ -40,6 +40,7 @@ fn it_has_the_properties_of_every_decoder() {
     streams::a_stream_cut_anywhere_is_tried_again::<ReplyDecoder>(loose_reply);
     streams::noise_is_no_reply::<ReplyDecoder>();
     streams::assert_bounded::<ReplyDecoder>(|_| done(json!({})));
+    streams::assert_bounded::<ReplyDecoder>(|_| completed(json!({ "output": vec![0; 1025] })));
 }
 
 proptest! {
