@@ -5,6 +5,8 @@ mod bench;
 #[cfg(target_os = "linux")]
 mod cpython;
 #[cfg(target_os = "linux")]
+mod fuzz;
+#[cfg(target_os = "linux")]
 mod host;
 #[cfg(target_os = "linux")]
 mod real_model;
@@ -23,6 +25,9 @@ enum Task {
     /// Compare CPython's own tests outside the sandbox and inside each backend
     #[cfg(target_os = "linux")]
     Cpython(cpython::Args),
+    /// Look for input that breaks a parser, with libFuzzer
+    #[cfg(target_os = "linux")]
+    Fuzz(fuzz::Args),
     Package(package::Args),
     /// Run a turn against a real model, served by llama.cpp on loopback
     #[cfg(target_os = "linux")]
@@ -38,6 +43,8 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         #[cfg(target_os = "linux")]
         Task::Cpython(args) => cpython::run(&args),
+        #[cfg(target_os = "linux")]
+        Task::Fuzz(args) => fuzz::run(&args),
         Task::Package(args) => {
             package::run(&args)?.iter().for_each(|path| println!("{}", path.display()));
             Ok(())

@@ -58,6 +58,11 @@ pub fn build_release(target: Option<&str>) -> Result<PathBuf> {
     let mut build = cargo();
     build.args(["build", "--locked", "--release", "--package", "pinfold"]);
     build.args(target.map(|target| format!("--target={target}")));
+    built_program(&mut build)
+}
+
+/// Runs a `cargo build` that makes one program, and returns its path.
+pub fn built_program(build: &mut Command) -> Result<PathBuf> {
     let messages = printed(build.arg("--message-format=json-render-diagnostics"))?;
     let executable = json_lines(&messages)?
         .iter()

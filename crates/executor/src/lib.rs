@@ -26,3 +26,12 @@ pub use remote::{
 };
 pub use turns::Turns;
 pub use wire::Bytes;
+
+/// For the fuzzers: each reads the frames of one direction of one protocol, and writes them again.
+#[doc(hidden)]
+pub const FRAME_COPIERS: [fn(&[u8]) -> String; 4] = [
+    wire::copy_frames::<helper::protocol::Request>,
+    wire::copy_frames::<helper::protocol::Reply>,
+    remote::FRAME_COPIERS[0],
+    remote::FRAME_COPIERS[1],
+];

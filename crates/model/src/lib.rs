@@ -17,6 +17,7 @@ pub mod http;
 mod image;
 mod json;
 mod messages;
+mod recording;
 mod request;
 mod responses;
 mod retry;

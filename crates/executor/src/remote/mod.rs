@@ -28,6 +28,9 @@ use crate::{
 /// The most that a shell's or a backend's name may take.
 const MAX_NAME_BYTES: usize = 255;
 
+pub(crate) const FRAME_COPIERS: [fn(&[u8]) -> String; 2] =
+    [crate::wire::copy_frames::<Request>, crate::wire::copy_frames::<Result<Response>>];
+
 /// Works through `pinfold exec-server`. That machine is not trusted, so every answer is checked,
 /// and a wrong one ends the connection.
 pub struct RemoteExecutor {

@@ -41,6 +41,12 @@ pub(super) fn read<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<Fram
     read_as(input)
 }
 
+/// Reads frames with bodies of type `T` until one is bad, and writes them again.
+pub(crate) fn copy_frames<T: DeserializeOwned + Serialize>(mut input: &[u8]) -> String {
+    let frames = std::iter::from_fn(|| read::<T>(&mut input).and_then(|it| line(&it)).ok());
+    frames.map(|line| String::from_utf8_lossy(&line).into_owned()).collect()
+}
+
 pub(super) fn read_as<F: DeserializeOwned>(input: &mut impl BufRead) -> Result<F, Fault> {
     let mut line = Vec::new();
     input.take(MAX_FRAME_BYTES as u64).read_until(b'\n', &mut line).map_err(|_| Fault::Closed)?;

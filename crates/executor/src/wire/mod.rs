@@ -12,7 +12,7 @@ mod tests;
 
 pub use bytes::Bytes;
 pub(crate) use client::{Client, Pending};
-pub(crate) use frame::MAX_FRAME_BYTES;
+pub(crate) use frame::{MAX_FRAME_BYTES, copy_frames};
 pub(crate) use server::{Answer, serve};
 
 /// The error for a request that [`Client::send`] would not take.
