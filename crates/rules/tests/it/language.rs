@@ -57,7 +57,7 @@ fn a_mark_and_line_ends_make_no_difference() {
 fn spaces_from_a_web_page_are_spaces_or_get_a_warning() {
     let plain = "for a in ['rm']:\n  prefix_rule([a], 'forbidden')\n";
     assert_eq!(rules(&plain.replace(' ', "\u{a0}")), rules(plain));
-    assert_eq!(rules(&format!("\n\u{feff}prefix_rule(['a'])")), rules("\nprefix_rule(['a'])"));
+    assert_eq!(rules("\n\u{feff}prefix_rule(['a'])"), rules("\nprefix_rule(['a'])"));
     assert_eq!(
         rules("for a in ['x', 'y']:\n prefix_rule(['git\u{a0}push', a], 'forbidden')").warnings,
         ["a.rules:2: the pattern holds `\\u{a0}`, and matches only commands that do too"]
