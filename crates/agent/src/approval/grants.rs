@@ -2,7 +2,7 @@
 
 use pinfold_config::{parse_grant, printable};
 use pinfold_executor::{Error, Result};
-use pinfold_policy::{Attempt, Denial, Grant, Profile, Review};
+use pinfold_policy::{Attempt, Denial, Grant, Platform, Profile, Review};
 use pinfold_rules::Approval;
 
 use super::{Approvals, CARRY_ON, NOBODY_TO_ASK, choice};
@@ -114,7 +114,12 @@ impl Approvals {
         if self.can_remember() {
             choices.push(choice(Decision::Always, format!("Always allow {what} in this project")));
         }
-        question.choices.splice(..0, choices);
+        // No access list can hold the git grant, so there the way out is the only yes that works.
+        let is_in_vain =
+            grants.contains(&Grant::Git) && self.workspace.place().platform == Platform::Windows;
+        if !is_in_vain || question.choices.is_empty() {
+            question.choices.splice(..0, choices);
+        }
         let made =
             offers.new_folders.iter().map(|path| format!("{path:?} would be made as a folder."));
         let reasons: Vec<_> = made.chain(question.reason).collect();

@@ -1,6 +1,7 @@
 //! Threads with a scripted model, and an executor that records what overlaps.
 
 mod mcp;
+mod windows;
 
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
@@ -120,7 +121,8 @@ impl Executor for Recorder {
     }
 
     fn review(&self, _: &Profile, wanted: &[Grant]) -> Result<Vec<Review>> {
-        Ok(vec![Review::Held; wanted.len()])
+        let offer = |grant| Review::Offer { grant, caution: None, makes_folder: false };
+        Ok(wanted.iter().cloned().map(offer).collect())
     }
 
     fn inspect(&self, _: &Profile, _: Command) -> Result<Inspection> {
