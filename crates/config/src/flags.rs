@@ -63,7 +63,7 @@ pub struct Flags {
     /// Allow this Unix socket of the host
     #[arg(long, value_name = "PATH", help_heading = "Grants")]
     pub allow_unix_socket: Vec<String>,
-    /// On macOS, allow servers on loopback, which opens the host's loopback services too
+    /// On macOS and Windows, allow servers on loopback, which opens the host's loopback services too
     #[arg(long, help_heading = "Grants")]
     pub allow_local_binding: bool,
     /// Make a server in the sandbox reachable on the host's loopback

@@ -38,11 +38,14 @@ pub struct Capability {
 pub(crate) const SUPERVISOR: &str = "the supervisor";
 pub(crate) const SOCKET_RULES: &str = "Landlock 9, or the supervisor";
 pub(crate) const DELEGATION: &str = "a delegated cgroup";
+pub(crate) const SETUP: &str = "`pinfold sandbox setup`";
 
 const SUPERVISED: Support = If(SUPERVISOR, Run);
 const SOCKETS: Support = If(SOCKET_RULES, Run);
+const PIPE: Support = If("an agent on a named pipe", Wine);
 const CGROUP: Support = If(DELEGATION, Run);
-const SET_UP: Support = If("`pinfold sandbox setup`", Fixture);
+const SET_UP: Support = If(SETUP, Fixture);
+const PORT: Support = If("`pinfold sandbox setup --port PORT`", Fixture);
 
 const fn row(name: &'static str, support: [Support; 6]) -> Capability {
     Capability { name, support }
@@ -75,28 +78,33 @@ impl Capability {
             Native(Run), Native(Run), SUPERVISED, Native(Fixture), No, If("the resolver still looks names up", Fixture),
         ]),
         row("Own TCP servers with the network off", [
-            Native(Run), Native(Run), SUPERVISED, If("`--allow-local-binding`", Fixture), No, No,
+            Native(Run), Native(Run), SUPERVISED, If("`--allow-local-binding`", Fixture), No,
+            If("`--allow-local-binding`", Fixture),
         ]),
         row("Own Unix sockets, but not the host's", [
             SOCKETS, SOCKETS, SOCKETS,
             If("in `$XDG_RUNTIME_DIR`", Fixture), No, No,
         ]),
-        row("`--allow-unix-socket`, `--allow-ssh-agent`", [
-            SOCKETS, SOCKETS, SOCKETS,
-            Native(Fixture), No, No,
-        ]),
-        row("`--publish`", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), No, No]),
+        row("`--allow-unix-socket`", [SOCKETS, SOCKETS, SOCKETS, Native(Fixture), No, No]),
+        row("`--allow-ssh-agent`", [SOCKETS, SOCKETS, SOCKETS, Native(Fixture), PIPE, PIPE]),
+        row("`--publish`", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), Native(Fixture), PORT]),
         row("`--allow-host`, `--credential`", [
             Native(Run), Native(Run), SUPERVISED, Native(Fixture), No,
             If("`pinfold sandbox setup --proxy-port PORT`", Fixture),
         ]),
-        row("`--allow-host localhost:PORT`", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), No, No]),
+        row("`--allow-host localhost:PORT`", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), No, PORT]),
         row("`--allow-git`, and commits without it", [SUPERVISED, SUPERVISED, SUPERVISED, Native(Compiled), No, No]),
-        row("`--allow-gpu`", [Native(Fixture), Native(Fixture), If("the supervisor", Fixture), Native(Fixture), No, No]),
-        row("`--log-denials`", [SUPERVISED, SUPERVISED, SUPERVISED, If("an administrator's account", Fixture), No, No]),
+        row("`--allow-gpu`", [
+            Native(Fixture), Native(Fixture), If("the supervisor", Fixture), Native(Fixture),
+            If("it is never closed", Fixture), If("it is never closed", Fixture),
+        ]),
+        row("`--log-denials`", [
+            SUPERVISED, SUPERVISED, SUPERVISED, If("an administrator's account", Fixture), No,
+            If("only the proxy's denials", Fixture),
+        ]),
         row("Shields other processes", [
             Native(Run), Native(Run), If("their command lines are visible", Run), Native(Fixture), No,
-            If("sandboxes share their account", Compiled),
+            If("the private desktop; sandboxes share their account", Fixture),
         ]),
         row("`--timeout`; ends the tree, also after a kill", [
             Native(Run), Native(Run), Native(Run), Native(Compiled), Native(Wine), Native(Compiled),

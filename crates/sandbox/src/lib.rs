@@ -49,4 +49,4 @@ pub use standing::{Sandbox, Walls, internal_main, make_folders};
 use windows::launch as native;
 #[cfg(windows)]
 pub use windows::launch::{set_up, uninstall};
-pub use windows::{Home, ProxySetting, WindowsHost, WindowsPlan};
+pub use windows::{Home, Ports, ProxySetting, UNLOGGED_ON_WINDOWS, WindowsHost};

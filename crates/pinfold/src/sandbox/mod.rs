@@ -177,6 +177,9 @@ fn try_run(args: Args, settings: Settings) -> Result<ExitCode, Box<dyn Error>> {
     };
     drop(gateway);
     log.iter().for_each(|log| log.finish());
+    if cfg!(windows) && log.is_some() && outcome.is_ok() && !usual.is_unconfined() {
+        report::warning(pinfold_sandbox::UNLOGGED_ON_WINDOWS);
+    }
     if matches!(outcome, Ok(Outcome::Exited(code)) if code != 0) {
         withheld.iter().for_each(report::error);
     }

@@ -18,6 +18,9 @@ pub enum Command {
         /// Close the stored port
         #[arg(long, conflicts_with = "proxy_port")]
         no_proxy_port: bool,
+        /// Make this loopback port one that --publish and --allow-host localhost:PORT can grant. Repeatable
+        #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+        port: Vec<u16>,
     },
     /// On Windows, remove the sandbox's accounts, filters and entries in access lists
     Uninstall,
@@ -36,11 +39,11 @@ pub fn run(command: Command) -> Result<(), Box<dyn Error>> {
 
 #[cfg(windows)]
 pub fn run(command: Command) -> Result<(), Box<dyn Error>> {
-    use pinfold_sandbox::ProxySetting;
+    use pinfold_sandbox::{Ports, ProxySetting};
 
     use crate::report;
 
-    let Command::Setup { accept_limits, proxy_port, no_proxy_port } = command else {
+    let Command::Setup { accept_limits, proxy_port, no_proxy_port, port } = command else {
         pinfold_sandbox::uninstall()?;
         report::output("The sandbox's accounts, filters and entries are gone.\n");
         return Ok(());
@@ -49,7 +52,7 @@ pub fn run(command: Command) -> Result<(), Box<dyn Error>> {
         true => ProxySetting::Reconcile(proxy_port),
         false => ProxySetting::Preserve,
     };
-    pinfold_sandbox::set_up(proxy, |limits| {
+    pinfold_sandbox::set_up(&Ports { proxy, grantable: port }, |limits| {
         report::output(
             "Set-up adds two local accounts and their network filters. Its fixed limits:\n",
         );

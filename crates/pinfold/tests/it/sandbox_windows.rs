@@ -98,6 +98,8 @@ fn under_wine_every_backend_is_refused() {
         assert_refused(&world, flags, "");
     }
     assert_refused(&world, &["--allow-host", "a.test"], "no port open for the proxy");
+    assert_refused(&world, &["--publish", "3000"], "`pinfold sandbox setup --port 3000`");
+    assert!(manage(&world, &["setup", "--port", "445"]).err.contains("stays blocked as SMB"));
 }
 
 #[test]
@@ -281,6 +283,38 @@ fn the_elevated_level_hides_secrets_and_closes_the_network() {
     assert!(refused.out.contains("--allow-host b.test:80"), "{refused:?}");
     manage(world, &["setup", "--no-proxy-port"]).succeeded();
     assert!(!reaches(&[]));
+}
+
+#[test]
+fn a_port_opens_only_to_the_command_that_is_granted_it() {
+    needs_enforcement!();
+    let installed = Installed::new();
+    let world = &installed.0;
+    let [server, proxy] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let [port, proxy] = [&server, &proxy].map(|it| it.local_addr().unwrap().port().to_string());
+    server.set_nonblocking(true).unwrap();
+    let reaches = |flags: &[&str]| {
+        world.inside(flags, &format!("curl -s -m 2 http://127.0.0.1:{port}/"));
+        server.accept().is_ok()
+    };
+    let forwarded = ["--allow-host", &format!("localhost:{port}")];
+    manage(world, &["setup", "--proxy-port", &proxy]).succeeded();
+    assert_refused(world, &forwarded, &format!("setup --port {port}"));
+    manage(world, &["setup", "--port", &port]).succeeded();
+    assert!(reaches(&forwarded) && reaches(&["--allow-local-binding"]) && !reaches(&[]));
+}
+
+#[test]
+fn the_elevated_level_cannot_end_the_users_programs() {
+    needs_enforcement!();
+    let installed = Installed::new();
+    let mut own = installed.0.command("cmd.exe");
+    let mut own = own.arg("/d").stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let script =
+        format!("powershell -NoProfile -Command echo ran; Stop-Process -Force {}", own.id());
+    let run = installed.0.inside(&[], &script);
+    assert!(run.out.contains("ran") && own.try_wait().unwrap().is_none(), "{run:?}");
+    own.finish();
 }
 
 #[test]

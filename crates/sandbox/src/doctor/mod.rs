@@ -12,7 +12,7 @@ use pinfold_policy::{Limits, Platform, Policy};
 
 use self::probe::Probe;
 pub(crate) use self::probe::internal_main;
-use crate::capabilities::{DELEGATION, SOCKET_RULES, SUPERVISOR};
+use crate::capabilities::{DELEGATION, SETUP, SOCKET_RULES, SUPERVISOR};
 use crate::linux::{Facility, LANDLOCK_WITH_UNIX_SOCKETS};
 use crate::{Backend, Capability, Host, LinuxHost, Options, Plan, Refusal, Support, native, plan};
 
@@ -111,7 +111,7 @@ impl Diagnosis {
         }
         match capability.on(backend) {
             Support::NotProvided => Some(false),
-            Support::Native(_) => Some(true),
+            Support::Native(_) | Support::Conditional(SETUP, _) => Some(true),
             Support::Conditional(..) if capability.name == Capability::STARTS => Some(true),
             Support::Conditional(SUPERVISOR, _) => Some(passed(&self.supervisor)),
             Support::Conditional(SOCKET_RULES, _) => {

@@ -1,5 +1,6 @@
 //! What the planner needs to know about a Windows machine.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use pinfold_paths::PathUri;
 use pinfold_policy::Kind;
 
 use super::acl::Ace;
-use super::identity::Sid;
+use super::identity::{Opening, Sid};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WindowsHost {
@@ -22,6 +23,10 @@ pub struct WindowsHost {
     pub(super) system_folders: Vec<PathUri>,
     /// The entries that earlier policies left.
     pub(super) applied: Vec<(PathUri, Ace)>,
+    /// The group of each opening that set-up has made.
+    pub(super) openings: BTreeMap<Opening, Sid>,
+    /// What `SSH_AUTH_SOCK` names.
+    pub(super) ssh_agent: Option<String>,
 }
 
 /// How far `pinfold sandbox setup` has come.
@@ -70,6 +75,8 @@ impl WindowsHost {
             program: None,
             system_folders: Vec::new(),
             applied: Vec::new(),
+            openings: [(Opening::Loopback, local(1005))].into(),
+            ssh_agent: None,
         }
     }
 }

@@ -35,6 +35,19 @@ impl Sid {
         Self::new(5, &[21, MARK, bits as u32, (bits >> 32) as u32, (bits >> 64) as u32])
     }
 
+    /// Whether it stands for one sign-in. Windows opens the desktop to it, and lets it read and end
+    /// that sign-in's programs.
+    pub fn is_logon(&self) -> bool {
+        self.authority == 5 && matches!(self.parts[..], [5, _, _])
+    }
+
+    /// Whether somebody has made it, as Windows has not, on the machine or in the domain of `other`.
+    pub fn is_made_beside(&self, other: &Self) -> bool {
+        const FIRST_MADE: u32 = 1000;
+        let both = self.parts.split_last().zip(other.parts.split_last());
+        both.is_some_and(|((id, domain), (_, theirs))| domain == theirs && *id >= FIRST_MADE)
+    }
+
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let [1, count, 0, 0, 0, 0, 0, authority, ref rest @ ..] = *bytes else { return None };
         let parts = rest.as_chunks().0.get(..count.into())?;
@@ -65,6 +78,49 @@ impl Account {
     pub const BOTH: [Self; 2] = [Self::Offline, Self::Online];
 }
 
+/// A way through the offline account's filters, on loopback.
+///
+/// Only an administrator can add a filter. So set-up makes a group for each, with the account in it
+/// and filters that permit the group, and a command's token has the groups of its grants enabled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Opening {
+    Loopback,
+    Connect(u16),
+    Listen(u16),
+}
+
+impl Opening {
+    pub fn of_port(port: u16) -> [Self; 2] {
+        [Self::Connect(port), Self::Listen(port)]
+    }
+
+    pub fn port(self) -> Option<u16> {
+        match self {
+            Self::Loopback => None,
+            Self::Connect(port) | Self::Listen(port) => Some(port),
+        }
+    }
+
+    /// Its group's name and its filters' GUIDs are derived from this.
+    pub fn label(self) -> String {
+        match self {
+            Self::Loopback => "loopback".to_owned(),
+            Self::Connect(port) => format!("to-{port}"),
+            Self::Listen(port) => format!("at-{port}"),
+        }
+    }
+}
+
+impl fmt::Display for Opening {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Loopback => write!(f, "use all of loopback"),
+            Self::Connect(port) => write!(f, "connect to localhost:{port}"),
+            Self::Listen(port) => write!(f, "listen at localhost:{port}"),
+        }
+    }
+}
+
 /// Tells one user's accounts and filters from another's, so that they share no read grant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Installation(u32);
@@ -77,6 +133,10 @@ impl Installation {
     /// Both accounts are in it, and the access lists name it.
     pub fn group(self) -> String {
         format!("pinfold-{:08x}", self.0)
+    }
+
+    pub fn group_for(self, opening: Opening) -> String {
+        format!("{}-{}", self.group(), opening.label())
     }
 
     /// Windows allows 20 characters.

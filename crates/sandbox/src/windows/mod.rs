@@ -19,7 +19,7 @@ pub(crate) mod launch;
 mod plan;
 
 pub use host::{Home, WindowsHost};
-pub use journal::ProxySetting;
-pub use plan::WindowsPlan;
+pub use journal::{Ports, ProxySetting};
 pub(crate) use plan::filters::proxy_addresses;
 pub(crate) use plan::{ELEVATED_LIMITS, RESTRICTED_TOKEN_LIMITS, plan};
+pub use plan::{UNLOGGED_ON_WINDOWS, WindowsPlan};

@@ -14,10 +14,10 @@ use std::io;
 use pinfold_paths::PathUri;
 use serde::{Deserialize, Serialize};
 
-pub use self::setup::{Admin, Change, Order, ProxySetting};
+pub use self::setup::{Admin, Change, Order, Ports, ProxySetting};
 use super::acl::{Ace, Dacl};
 use super::host::Setup;
-use super::identity::{Account, Sid};
+use super::identity::{Account, Opening, Sid};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +29,9 @@ pub struct Journal {
     changes: Vec<Change>,
     /// The accounts' group, for as long as every change is in place.
     group: Option<Sid>,
+    /// The group of each opening, as of the last set-up that finished.
+    #[serde(default)]
+    openings: Vec<(Opening, Sid)>,
     proxy_port: Option<u16>,
     /// Each account's, sealed.
     passwords: [Vec<u8>; 2],
@@ -52,7 +55,8 @@ pub trait Machine {
     fn write_list(&mut self, path: &PathUri, list: &Dacl, down_the_tree: bool) -> io::Result<()>;
     /// A random password, in the clear and sealed for the user.
     fn new_password(&mut self) -> io::Result<(String, Vec<u8>)>;
-    fn group_sid(&mut self) -> io::Result<Sid>;
+    /// That of the opening's group, or else of the accounts'.
+    fn group_sid(&mut self, of: Option<Opening>) -> io::Result<Sid>;
 }
 
 impl Journal {
@@ -62,6 +66,10 @@ impl Journal {
             None if self.changes.is_empty() => Setup::Absent,
             None => Setup::Unfinished,
         }
+    }
+
+    pub fn openings(&self) -> BTreeMap<Opening, Sid> {
+        self.openings.iter().cloned().collect()
     }
 
     pub fn sealed_password(&self, account: Account) -> &[u8] {

@@ -61,7 +61,10 @@ impl World {
         let world = std::cell::RefCell::new(self);
         let (machine, admin) = (&mut Hand(&world), &mut Hand(&world));
         match job {
-            Job::SetUp(proxy) => journal.set_up(machine, admin, proxy),
+            Job::SetUp(proxy) => {
+                journal.set_up(machine, admin, &Ports { proxy, grantable: Vec::new() })
+            }
+            Job::AddPort(port) => journal.set_up(machine, admin, &grantable([port])),
             Job::Launch => journal.apply(machine, &edits()),
             Job::Uninstall => journal.uninstall(machine, admin),
         }
@@ -82,13 +85,14 @@ impl World {
     fn is_ready(&self) -> bool {
         let journal = self.journal();
         let Setup::Ready { proxy_port: stored, .. } = journal.setup() else { return false };
-        assert_eq!(self.made.len(), 6);
+        assert_eq!(self.made.len(), 6 + journal.openings().len());
         for order in &self.made {
             match order {
                 Order::MakeAccount { account, password } => {
                     assert_eq!(journal.sealed_password(*account), seal(password));
                 }
                 Order::InstallFilters { proxy_port } => assert_eq!(*proxy_port, stored),
+                Order::Open(opening) => assert!(journal.openings().contains_key(opening)),
                 _ => {}
             }
         }
@@ -107,8 +111,13 @@ impl World {
 #[derive(Clone, Copy)]
 enum Job {
     SetUp(ProxySetting),
+    AddPort(u16),
     Launch,
     Uninstall,
+}
+
+fn grantable(ports: impl IntoIterator<Item = u16>) -> Ports {
+    Ports { proxy: ProxySetting::Preserve, grantable: ports.into_iter().collect() }
 }
 
 fn after(jobs: &[Job]) -> World {
@@ -159,7 +168,7 @@ impl Machine for Hand<'_, '_> {
         Ok((password.clone(), seal(&password)))
     }
 
-    fn group_sid(&mut self) -> io::Result<Sid> {
+    fn group_sid(&mut self, _: Option<Opening>) -> io::Result<Sid> {
         self.0.borrow_mut().step().map(|()| Sid::new(5, &[21, 7]))
     }
 }
@@ -170,6 +179,14 @@ impl Admin for Hand<'_, '_> {
         let mut world = self.0.borrow_mut();
         world.step()?;
         assert!(world.journal().changes.contains(&order.change()), "it was not journalled first");
+        let has = |wanted: fn(Change) -> bool| world.made.iter().any(|made| wanted(made.change()));
+        match order {
+            Order::Open(_) => assert!(has(|it| it == Change::Filters), "there is no sublayer"),
+            Order::Undo(Change::Filters) => {
+                assert!(!has(|it| matches!(it, Change::Opening(_))), "the sublayer is in use");
+            }
+            _ => {}
+        }
         world.made.retain(|made| made.change() != order.change());
         if !matches!(order, Order::Undo(_)) {
             world.made.push(order.clone());
@@ -204,7 +221,7 @@ fn interrupted_entries_can_be_finished_or_undone() {
 
 #[test]
 fn an_interrupted_uninstall_can_be_finished_or_reversed() {
-    let start = after(&[Job::SetUp(PORT), Job::Launch]);
+    let start = after(&[Job::SetUp(PORT), Job::AddPort(80), Job::Launch]);
     for mut world in start.interrupted(Job::Uninstall) {
         assert!(!world.is_ready() || world.disk.objects == start.disk.objects);
         world.clone().assert_uninstalls();
@@ -222,11 +239,46 @@ fn the_proxy_port_is_preserved_or_reconciled() {
         (ProxySetting::Reconcile(None), None),
     ] {
         let world = after(&[Job::SetUp(PORT), Job::SetUp(setting)]);
-        assert!(world.is_ready() && setting.check().is_ok());
+        assert!(world.is_ready());
         assert_eq!(world.journal().proxy_port, port);
     }
-    let error = ProxySetting::Reconcile(Some(53)).check().unwrap_err();
-    assert_eq!(error.to_string(), "port 53 stays blocked as DNS; give the proxy another");
+}
+
+#[test]
+fn ports_add_up_and_an_interrupted_one_can_be_finished_or_undone() {
+    let wanted = [[Opening::Loopback].as_slice(), &Opening::of_port(80), &Opening::of_port(81)];
+    for mut world in after(&[Job::AddPort(80)]).interrupted(Job::AddPort(81)) {
+        world.clone().assert_uninstalls();
+        [Job::AddPort(81), Job::SetUp(PORT)].into_iter().for_each(|job| world.run(job).unwrap());
+        let made = world.journal().openings();
+        assert!(world.is_ready() && made.len() == 5);
+        assert!(wanted.concat().iter().all(|opening| made.contains_key(opening)));
+    }
+}
+
+#[test]
+fn a_blocked_port_and_one_too_many_are_refused() {
+    let journal = after(&[Job::AddPort(80)]).journal();
+    let check = |ports| journal.check(&ports).map_err(|error| error.to_string());
+    let proxy = Ports { proxy: ProxySetting::Reconcile(Some(53)), ..grantable([]) };
+    assert_eq!(check(proxy).unwrap_err(), "port 53 stays blocked as DNS; choose another");
+    assert!(check(grantable([445])).unwrap_err().contains("as SMB"));
+    assert_eq!(check(grantable(3001..3100)), Ok(()));
+    assert!(check(grantable(3000..3100)).unwrap_err().contains("100 ports at most"));
+}
+
+#[test]
+fn a_journal_with_no_openings_opens_whole_and_a_refresh_adds_loopback() {
+    let stored = r#"{"limits_accepted":true,"generation":1,"changes":["Group",
+        {"Concealment":"Offline"},{"Account":"Offline"},{"Concealment":"Online"},
+        {"Account":"Online"},"Filters"],"group":{"authority":5,"parts":[21,7]},"proxy_port":3128,
+        "passwords":[[1],[2]],"lists":{}}"#;
+    let mut world = World { stored: stored.to_owned(), ..World::new() };
+    let ready = Setup::Ready { group: Sid::new(5, &[21, 7]), proxy_port: Some(3128) };
+    assert_eq!((world.journal().setup(), world.journal().openings().len()), (ready.clone(), 0));
+    world.run(Job::SetUp(ProxySetting::Preserve)).unwrap();
+    assert_eq!((world.journal().setup(), world.journal().openings().len()), (ready, 1));
+    world.assert_uninstalls();
 }
 
 #[test]

@@ -10,23 +10,15 @@ use std::path::{Path, PathBuf};
 
 use pinfold_paths::PathUri;
 use pinfold_process::win32::check;
-use windows_sys::Win32::Foundation::{FALSE, TRUE};
 use windows_sys::Win32::Security::Authorization::SE_FILE_OBJECT;
-use windows_sys::Win32::Security::{
-    DACL_SECURITY_INFORMATION, GetSecurityDescriptorControl, InitializeSecurityDescriptor,
-    PROTECTED_DACL_SECURITY_INFORMATION, SE_DACL_AUTO_INHERIT_REQ, SE_DACL_AUTO_INHERITED,
-    SE_DACL_PROTECTED, SECURITY_DESCRIPTOR, SetKernelObjectSecurity, SetSecurityDescriptorControl,
-    SetSecurityDescriptorDacl,
-};
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
     GetFinalPathNameByHandleW, READ_CONTROL, WRITE_DAC,
 };
 
-use super::security::{Aligned, Descriptor, set_list};
+use super::security::{Descriptor, set_list_of_tree, set_own_list};
 use crate::windows::acl::{Ace, Dacl};
 
-const DESCRIPTOR_REVISION: u32 = 1;
 const LONGEST_PATH: usize = 32_768;
 
 /// A file or folder, open for its list alone, which no other program's sharing mode prevents.
@@ -69,29 +61,11 @@ impl Object {
 
     /// Whether the object inherits from its folder stays as it is.
     pub fn set_list(&self, list: &Dacl, down_the_tree: bool) -> io::Result<()> {
-        let (handle, list) = (self.0.as_raw_handle(), Aligned::new(&list.to_bytes()?));
-        let (old, mut control, mut revision) = (self.descriptor()?, 0, 0);
-        // SAFETY: the descriptor is valid.
-        check(unsafe { GetSecurityDescriptorControl(old.as_ptr(), &mut control, &mut revision) })?;
+        let (handle, old) = (self.0.as_raw_handle(), self.descriptor()?);
         if down_the_tree {
-            let protected = control & SE_DACL_PROTECTED != 0;
-            let what = DACL_SECURITY_INFORMATION
-                | if protected { PROTECTED_DACL_SECURITY_INFORMATION } else { 0 };
-            return set_list(handle, SE_FILE_OBJECT, what, &list);
-        }
-
-        // `SetSecurityInfo` would visit the whole tree even so. The kernel keeps the mark of
-        // automatic inheritance only if the request for it comes along.
-        let mut kept = control & (SE_DACL_PROTECTED | SE_DACL_AUTO_INHERITED);
-        kept |= if kept & SE_DACL_AUTO_INHERITED != 0 { SE_DACL_AUTO_INHERIT_REQ } else { 0 };
-        let mut new = SECURITY_DESCRIPTOR::default();
-        let new = (&raw mut new).cast();
-        // SAFETY: the descriptor is initialised first, and the list outlives it.
-        unsafe {
-            check(InitializeSecurityDescriptor(new, DESCRIPTOR_REVISION))?;
-            check(SetSecurityDescriptorDacl(new, TRUE, list.as_ptr(), FALSE))?;
-            check(SetSecurityDescriptorControl(new, kept, kept))?;
-            check(SetKernelObjectSecurity(handle, DACL_SECURITY_INFORMATION, new))
+            set_list_of_tree(handle, &old, list)
+        } else {
+            set_own_list(handle, &old, list)
         }
     }
 

@@ -9,9 +9,12 @@ mod create;
 mod desktop;
 mod file_lists;
 mod passwords;
+mod pipes;
 mod probe;
 mod runner;
 mod security;
+mod session;
+mod ssh_agent;
 mod state;
 mod stdio;
 mod token;
@@ -211,6 +214,10 @@ impl<T> Step<T> for io::Result<T> {
 /// Turns the result of a call that returns its error code.
 fn check_code(code: u32) -> io::Result<()> {
     if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code.cast_signed())) }
+}
+
+fn is_code(error: &io::Error, code: u32) -> bool {
+    error.raw_os_error() == Some(code.cast_signed())
 }
 
 /// Takes over the handle that a call has just returned, or else reports that call's error.

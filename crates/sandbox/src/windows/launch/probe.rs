@@ -9,6 +9,7 @@ use pinfold_process::win32;
 use super::state::State;
 use super::{Step, token};
 use crate::windows::host::{Home, Setup, WindowsHost};
+use crate::windows::journal::Journal;
 use crate::{Host, Refusal};
 
 pub fn probe() -> Host {
@@ -20,11 +21,12 @@ pub fn probe() -> Host {
 
 pub(super) fn windows(pinfold: &Path) -> Result<WindowsHost, Refusal> {
     let state = State::locate().ok();
-    let (setup, applied) = match state.as_ref().map(State::journal) {
-        None => (Setup::Absent, Vec::new()),
-        Some(Ok(journal)) => (journal.setup(), journal.applied()),
-        Some(Err(error)) => (Setup::Unknown(error.to_string()), Vec::new()),
+    let (setup, journal) = match state.as_ref().map(State::journal) {
+        None => (Setup::Absent, Journal::default()),
+        Some(Ok(journal)) => (journal.setup(), journal),
+        Some(Err(error)) => (Setup::Unknown(error.to_string()), Journal::default()),
     };
+    let ssh_agent = env::var_os("SSH_AUTH_SOCK").filter(|named| !named.is_empty());
     let home = env::home_dir().map(|folder| Home::list(&folder, real(&folder)?));
     let system = ["SystemRoot", "ProgramFiles", "ProgramFiles(x86)", "ProgramData"];
     let system = system.into_iter().filter_map(env::var_os);
@@ -35,7 +37,9 @@ pub(super) fn windows(pinfold: &Path) -> Result<WindowsHost, Refusal> {
         state_folder: state.and_then(|state| PathUri::from_native(state.folder()).ok()),
         program: real(pinfold).ok(),
         system_folders: system.filter_map(|folder| real(folder.as_ref()).ok()).collect(),
-        applied,
+        applied: journal.applied(),
+        openings: journal.openings(),
+        ssh_agent: ssh_agent.map(|named| named.to_string_lossy().into_owned()),
     })
 }
 

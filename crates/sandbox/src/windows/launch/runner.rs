@@ -51,7 +51,9 @@ pub(super) fn create(
     let (input, questions) = io::pipe().step("open a pipe to the runner")?;
     let (answers, output) = io::pipe().step("open a pipe from the runner")?;
     let job = Job::new().step("make a job")?;
-    let runner = log_on(pinfold, account, [input.into(), output.into()]);
+    let confinement = request.confinement.as_ref().filter(|_| token.leaves_session());
+    let desktop = confinement.map(|confinement| confinement.desktop.as_str());
+    let runner = log_on(pinfold, account, desktop, [input.into(), output.into()]);
     let runner = runner.step("log on as the sandbox's account")?;
     let sealed = Descriptor::parse(&token.object_list(None))
         .and_then(|list| list.apply_to(&runner.process).and(list.apply_to(&runner.thread)));
@@ -100,8 +102,13 @@ fn converse(
 }
 
 /// Starts the runner suspended. It loads no profile, and so makes none, and gets none of the
-/// user's variables.
-fn log_on(pinfold: &Path, account: Account, pipes: [OwnedHandle; 2]) -> io::Result<Child> {
+/// user's variables. With no `desktop` it starts on this one, which Windows opens to the account.
+fn log_on(
+    pinfold: &Path,
+    account: Account,
+    desktop: Option<&str>,
+    pipes: [OwnedHandle; 2],
+) -> io::Result<Child> {
     token::close_own_process()?;
     let (state, windows) = (State::locate()?, win32::windows_folder()?);
     let name = win32::terminated(state.installation()?.account(account))?;
@@ -110,8 +117,10 @@ fn log_on(pinfold: &Path, account: Account, pipes: [OwnedHandle; 2]) -> io::Resu
     let (this_machine, folder) = (win32::terminated(".")?, win32::terminated(&windows)?);
     let mut command = CommandLine::new(pinfold, &[ARGUMENT], &windows)?;
     let [input, output] = pipes.each_ref().map(AsRawHandle::as_raw_handle);
+    let mut desktop = desktop.map(win32::terminated).transpose()?;
     let startup = STARTUPINFOW {
         cb: size_of::<STARTUPINFOW>() as u32,
+        lpDesktop: desktop.as_mut().map_or(ptr::null_mut(), Vec::as_mut_ptr),
         // With `wShowWindow` at zero, the console that this call always makes is hidden.
         dwFlags: STARTF_USESTDHANDLES | STARTF_USESHOWWINDOW,
         hStdInput: input,

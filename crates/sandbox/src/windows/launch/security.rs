@@ -5,14 +5,17 @@ use std::os::windows::io::{AsHandle, AsRawHandle, RawHandle};
 use std::{io, ptr, slice};
 
 use pinfold_process::win32::{self, check};
-use windows_sys::Win32::Foundation::{FALSE, LocalFree};
+use windows_sys::Win32::Foundation::{FALSE, LocalFree, TRUE};
 use windows_sys::Win32::Security::Authorization::{
     ConvertStringSecurityDescriptorToSecurityDescriptorW, GetSecurityInfo, SDDL_REVISION_1,
-    SE_OBJECT_TYPE, SetSecurityInfo,
+    SE_FILE_OBJECT, SE_OBJECT_TYPE, SetSecurityInfo,
 };
 use windows_sys::Win32::Security::{
-    ACL, DACL_SECURITY_INFORMATION, GetLengthSid, GetSecurityDescriptorDacl,
-    GetSecurityDescriptorLength, PSID, SECURITY_ATTRIBUTES, SetKernelObjectSecurity,
+    ACL, DACL_SECURITY_INFORMATION, GetLengthSid, GetSecurityDescriptorControl,
+    GetSecurityDescriptorDacl, GetSecurityDescriptorLength, InitializeSecurityDescriptor,
+    PROTECTED_DACL_SECURITY_INFORMATION, PSID, SE_DACL_AUTO_INHERIT_REQ, SE_DACL_AUTO_INHERITED,
+    SE_DACL_PROTECTED, SECURITY_ATTRIBUTES, SECURITY_DESCRIPTOR, SetKernelObjectSecurity,
+    SetSecurityDescriptorControl, SetSecurityDescriptorDacl,
 };
 
 use super::check_code;
@@ -57,17 +60,31 @@ impl Descriptor {
         unsafe { GetSecurityDescriptorLength(self.0) }
     }
 
-    /// It points into the descriptor. An object without one is open to all, which is an error.
+    fn control(&self) -> io::Result<u16> {
+        let (mut control, mut revision) = (0, 0);
+        // SAFETY: the descriptor is valid.
+        check(unsafe { GetSecurityDescriptorControl(self.0, &mut control, &mut revision) })?;
+        Ok(control)
+    }
+
+    /// Whether it has no list, and so is open to all.
+    pub fn is_open(&self) -> bool {
+        self.dacl_or_null().is_ok_and(|list| list.is_null())
+    }
+
+    /// It points into the descriptor.
     pub fn dacl(&self) -> io::Result<*mut ACL> {
+        let list = Some(self.dacl_or_null()?).filter(|list| !list.is_null());
+        list.ok_or_else(|| io::Error::other("it has none, so everybody may change it"))
+    }
+
+    fn dacl_or_null(&self) -> io::Result<*mut ACL> {
         let (mut present, mut list, mut defaulted) = (FALSE, ptr::null_mut(), FALSE);
         // SAFETY: the descriptor is valid.
         check(unsafe {
             GetSecurityDescriptorDacl(self.0, &mut present, &mut list, &mut defaulted)
         })?;
-        if present == FALSE || list.is_null() {
-            return Err(io::Error::other("it has none, so everybody may change it"));
-        }
-        Ok(list)
+        Ok(if present == FALSE { ptr::null_mut() } else { list })
     }
 
     pub fn list(&self) -> io::Result<Dacl> {
@@ -98,18 +115,34 @@ impl Drop for Descriptor {
     }
 }
 
-/// `what` names the list, and may say whether it is protected. A folder passes it on down its tree.
-pub(super) fn set_list(
-    object: RawHandle,
-    kind: SE_OBJECT_TYPE,
-    what: u32,
-    list: &Aligned,
-) -> io::Result<()> {
-    let none = ptr::null_mut();
+/// Sets a file's or a folder's list, and passes it on down the tree. `old` is what it has now.
+pub(super) fn set_list_of_tree(object: RawHandle, old: &Descriptor, list: &Dacl) -> io::Result<()> {
+    let (list, none) = (Aligned::new(&list.to_bytes()?), ptr::null_mut());
+    let protected = old.control()? & SE_DACL_PROTECTED != 0;
+    let what =
+        DACL_SECURITY_INFORMATION | if protected { PROTECTED_DACL_SECURITY_INFORMATION } else { 0 };
     // SAFETY: a bad handle is only an error, and only the list is asked to be set.
     check_code(unsafe {
-        SetSecurityInfo(object, kind, what, none, none, list.as_ptr(), ptr::null())
+        SetSecurityInfo(object, SE_FILE_OBJECT, what, none, none, list.as_ptr(), ptr::null())
     })
+}
+
+/// Sets any object's list byte for byte. `SetSecurityInfo` would visit a folder's whole tree.
+pub(super) fn set_own_list(object: RawHandle, old: &Descriptor, list: &Dacl) -> io::Result<()> {
+    const REVISION: u32 = 1;
+    let list = Aligned::new(&list.to_bytes()?);
+    // The kernel keeps the mark of automatic inheritance only if the request for it comes along.
+    let mut kept = old.control()? & (SE_DACL_PROTECTED | SE_DACL_AUTO_INHERITED);
+    kept |= if kept & SE_DACL_AUTO_INHERITED != 0 { SE_DACL_AUTO_INHERIT_REQ } else { 0 };
+    let mut new = SECURITY_DESCRIPTOR::default();
+    let new = (&raw mut new).cast();
+    // SAFETY: the descriptor is initialised first, and the list outlives it.
+    unsafe {
+        check(InitializeSecurityDescriptor(new, REVISION))?;
+        check(SetSecurityDescriptorDacl(new, TRUE, list.as_ptr(), FALSE))?;
+        check(SetSecurityDescriptorControl(new, kept, kept))?;
+        check(SetKernelObjectSecurity(object, DACL_SECURITY_INFORMATION, new))
+    }
 }
 
 /// Bytes on the four-byte boundary that SIDs and access lists need.

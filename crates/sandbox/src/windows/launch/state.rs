@@ -9,7 +9,7 @@ use pinfold_paths::PathUri;
 use super::file_lists::Object;
 use super::{admin, passwords, token};
 use crate::windows::acl::Dacl;
-use crate::windows::identity::{Installation, Sid};
+use crate::windows::identity::{Installation, Opening, Sid};
 use crate::windows::journal::{Journal, Machine, while_trying};
 
 /// Not in pinfold's home, which may roam or be moved: accounts and entries belong to one machine.
@@ -106,7 +106,8 @@ impl Machine for State {
         passwords::seal(&password).map(|sealed| (password, sealed))
     }
 
-    fn group_sid(&mut self) -> io::Result<Sid> {
-        admin::local_sid(&self.installation()?.group())
+    fn group_sid(&mut self, of: Option<Opening>) -> io::Result<Sid> {
+        let owner = self.installation()?;
+        admin::local_sid(&of.map_or_else(|| owner.group(), |opening| owner.group_for(opening)))
     }
 }

@@ -4,21 +4,14 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
 use std::process::{ChildStdin, ChildStdout};
-use std::ptr;
 use std::thread::{self, JoinHandle};
 
-use pinfold_process::win32;
 use windows_sys::Win32::Foundation::TRUE;
-use windows_sys::Win32::Storage::FileSystem::{
-    FILE_FLAG_FIRST_PIPE_INSTANCE, FILE_FLAG_OVERLAPPED, PIPE_ACCESS_DUPLEX,
-};
+use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_OVERLAPPED;
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
-use windows_sys::Win32::System::Pipes::{CreateNamedPipeW, PIPE_REJECT_REMOTE_CLIENTS};
 use windows_sys::core::BOOL;
 
-use super::{own, unique_name};
-
-const PIPE_BUFFER: u32 = 64 << 10;
+use super::pipes;
 
 type Streams = [OwnedHandle; 3];
 
@@ -65,11 +58,7 @@ fn copy_of(stream: &impl AsHandle) -> io::Result<OwnedHandle> {
 }
 
 fn null_device() -> io::Result<OwnedHandle> {
-    open_both_ways("NUL")
-}
-
-fn open_both_ways(name: &str) -> io::Result<OwnedHandle> {
-    File::options().read(true).write(true).open(name).map(Into::into)
+    File::options().read(true).write(true).open("NUL").map(Into::into)
 }
 
 pub(super) fn null() -> io::Result<Streams> {
@@ -79,33 +68,11 @@ pub(super) fn null() -> io::Result<Streams> {
 /// Pipes for a helper's input and output. `std` wants this side of them overlapped.
 pub(super) fn piped() -> io::Result<((ChildStdin, ChildStdout), Streams)> {
     let pair = || {
-        let (ours, name) = named_pipe(FILE_FLAG_OVERLAPPED)?;
-        io::Result::Ok((ours, open_both_ways(&name)?))
+        let ([ours], name) = pipes::create(FILE_FLAG_OVERLAPPED, None)?;
+        io::Result::Ok((ours, OwnedHandle::from(pipes::connect(&name)?)))
     };
     let ((to_helper, input), (from_helper, output)) = (pair()?, pair()?);
     Ok(((to_helper.into(), from_helper.into()), [input, output, null_device()?]))
-}
-
-/// A new pipe that takes one client, and its name. Only its user and administrators may write to it.
-pub(super) fn named_pipe(flags: u32) -> io::Result<(OwnedHandle, String)> {
-    let name = format!(r"\\.\pipe\{}", unique_name()?);
-    let wide = win32::terminated(&name)?;
-    let mode = PIPE_ACCESS_DUPLEX | FILE_FLAG_FIRST_PIPE_INSTANCE | flags;
-    let kind = PIPE_REJECT_REMOTE_CLIENTS;
-    // SAFETY: the name ends in NUL, the attributes are optional, and the handle is new.
-    let pipe = unsafe {
-        own(CreateNamedPipeW(
-            wide.as_ptr(),
-            mode,
-            kind,
-            1,
-            PIPE_BUFFER,
-            PIPE_BUFFER,
-            0,
-            ptr::null(),
-        ))
-    };
-    Ok((pipe?, name))
 }
 
 /// The command hears it on the shared console, and decides whether to end.

@@ -11,9 +11,10 @@ use pinfold_policy::{Limits, Network, Policy};
 use pinfold_process::win32::{self, CommandLine, Job};
 
 use super::create::{Child, Confinement, Fault, Request};
-use super::desktop::{self, Desktop};
+use super::desktop::Desktop;
+use super::ssh_agent::Relay;
 use super::state::State;
-use super::{Step, file_lists, runner, unique_name};
+use super::{Step, file_lists, runner, session, unique_name};
 use crate::gateway::Plain;
 use crate::windows::identity::Sid;
 use crate::windows::plan::WindowsPlan;
@@ -56,7 +57,8 @@ impl Running {
             Some((plan, site)) => {
                 let announced = site.connect(plan, policy, command.gateway)?;
                 let policy = &policy.clone().with_variables(announced);
-                plan.variables(policy, site.temporary.clone().map(Into::into))
+                let agent = site.ssh_agent.as_ref().map(Relay::name);
+                plan.variables(policy, site.temporary.clone().map(Into::into), agent)
             }
             None => policy.variables().to_vec(),
         };
@@ -105,6 +107,7 @@ struct Site {
     /// Opens this launch's own objects, and nothing else.
     sandbox: Sid,
     desktop: Desktop,
+    ssh_agent: Option<Relay>,
     temporary: Option<PathBuf>,
     /// It is made only if the proxy has files for the command.
     proxy_files: PathBuf,
@@ -119,16 +122,21 @@ impl Site {
         let in_use = state.enter().step("open the sandbox's records")?;
         let name = unique_name().step("name the sandbox")?;
         let sandbox = Sid::capability(&name);
-        desktop::admit_commands().step("open this session's window station to the sandbox")?;
+        session::admit(&plan.token, plan.private_desktop)
+            .step("let the sandbox into this session")?;
         let desktop = match plan.private_desktop {
-            true => Desktop::private(&name, &plan.token.object_list(Some(&sandbox))),
+            true => Desktop::private(&name, &plan.token.desktop_list(&sandbox)),
             false => Desktop::shared(),
         };
         let desktop = desktop.step("make the sandbox's desktop")?;
+        let relay = |agent| Relay::start(agent, &plan.token.object_list(Some(&sandbox)));
+        let ssh_agent = plan.ssh_agent.as_deref().map(relay).transpose();
+        let ssh_agent = ssh_agent.step("open a pipe to the SSH agent")?;
         let proxy_files = state.temporary_folders().join(format!("{name}-network"));
         let mut site = Self {
             sandbox,
             desktop,
+            ssh_agent,
             temporary: None,
             proxy_files,
             made: Vec::new(),

@@ -85,7 +85,8 @@ pub(super) fn expressible(policy: &Policy) -> Result<(), Refusal> {
     let grants = policy.grants();
     if grants.git {
         return Err(Refusal::new(
-            "an access list cannot keep `--allow-git` from creating hooks and config files",
+            "an access list cannot keep `--allow-git` from creating hooks and config files, since \
+             it cannot deny one new name in a folder and allow another",
             "Run git outside the sandbox, or approve the command when the agent asks",
         ));
     }
@@ -104,20 +105,23 @@ pub(super) fn expressible(policy: &Policy) -> Result<(), Refusal> {
             "Deny the files by name, or use `--sandbox read-only`",
         ));
     }
-    let closed = *policy.network() != Network::Open;
-    let shared = "the offline account's filters are the same for every command";
-    let missing = [
-        (closed && grants.local_binding, "--allow-local-binding", shared),
-        (closed && !grants.published_ports.is_empty(), "--publish", shared),
-        (!policy.network().forwarded_ports().is_empty(), "--allow-host localhost:PORT", shared),
-        (!grants.unix_sockets.is_empty(), "--allow-unix-socket", "sockets get no entries"),
-        (grants.ssh_agent, "--allow-ssh-agent", "the agent serves only the user's own token"),
-    ];
-    match missing.into_iter().find(|(asked, ..)| *asked) {
-        Some((_, flag, reason)) => Err(Refusal::new(
-            format!("Windows cannot provide {flag}, since {reason}"),
-            "Remove that flag, or the profile's key for it",
+    if !grants.unix_sockets.is_empty() {
+        let reason = "its server makes the socket anew at each start, without the sandbox's entry";
+        return Err(Refusal::of_flag("Windows", "--allow-unix-socket", reason));
+    }
+    Ok(())
+}
+
+/// Git Bash's agent listens on a socket of Cygwin's own kind, which is a port on loopback.
+pub(super) fn agent_pipe(host: &WindowsHost) -> Result<String, Refusal> {
+    const PIPES: &str = r"\\.\pipe\";
+    let Some(named) = &host.ssh_agent else { return Ok(format!("{PIPES}openssh-ssh-agent")) };
+    let pipe = named.replace('/', r"\");
+    match pipe.get(..PIPES.len()).is_some_and(|start| start.eq_ignore_ascii_case(PIPES)) {
+        true => Ok(pipe),
+        false => Err(Refusal::new(
+            format!("--allow-ssh-agent leads only to a named pipe, and SSH_AUTH_SOCK is {named:?}"),
+            "Unset it, to use the agent of Windows' own OpenSSH",
         )),
-        None => Ok(()),
     }
 }

@@ -8,39 +8,43 @@ use crate::windows::identity::{Account, Sid};
 const WRITABLE_BY_ALL: &str =
     "Folders that everyone may write stay writable, and so do drives with no access lists (FAT).";
 const FOLLOWS_THE_FILE: &str = "Entries belong to the file: one that is moved or hard-linked out of a writable folder keeps them.";
-const SHARES_THE_SESSION: &str = "A command shares your logon session. One that sets out to can read the memory of your other programs, end them, and send input to your desktop.";
+const GPU: &str = "The GPU is open to every command.";
+
+pub const UNLOGGED_ON_WINDOWS: &str = "on Windows only the proxy's denials are logged, since those of \
+    files and of direct connections go to the audit log, which takes an administrator";
 
 pub const ELEVATED_LIMITS: &[&str] = &[
     WRITABLE_BY_ALL,
-    SHARES_THE_SESSION,
+    "With `windows.sandbox_private_desktop = false` a command shares your logon session, and can \
+     read the memory of your other programs, end them, and send input to your desktop.",
     "The system's resolver service can still look names up, and the filters do not see what other \
      services fetch for a command.",
     "Read grants belong to the account, so threads share them. What every local account may read \
      stays readable, unless a rule hides it.",
     "An access list cannot deny a name that does not exist, so a rule that needs it is refused, and \
      git writes ask for approval.",
-    "There is no private loopback: with the network off, a command cannot reach its own servers.",
+    "There is no private loopback: reaching your own TCP server takes --publish, or \
+     --allow-local-binding, which opens the host's loopback services too.",
     "Commands that run at the same time are not sealed off from each other, and one can take over \
-     another's rights, or the account's password, as that one starts.",
+     another's rights, or the account's password, as that one starts. A program that a system \
+     service starts for the account may have the rights of all its sandboxes.",
     FOLLOWS_THE_FILE,
+    GPU,
 ];
 
 pub const RESTRICTED_TOKEN_LIMITS: &[&str] = &[
     WRITABLE_BY_ALL,
     "A command can delete files in a folder where you have full control, if it lies outside your \
      profile or has an access list of its own.",
-    SHARES_THE_SESSION,
+    "A command runs as you. One that sets out to can read the memory of your other programs, end \
+     them, and send input to your desktop.",
     "A command shares your console. If the elevated level is set up, it can also read the accounts' \
      passwords, and so write wherever that level has been let in.",
     FOLLOWS_THE_FILE,
+    GPU,
 ];
 
 impl WindowsPlan {
-    /// What its level leaves open, whatever the policy.
-    pub fn fixed_limits(&self) -> &'static [&'static str] {
-        if self.token.logon.is_some() { ELEVATED_LIMITS } else { RESTRICTED_TOKEN_LIMITS }
-    }
-
     fn name_of(&self, sid: &Sid) -> String {
         let known = [
             (Some(&Sid::everyone()), "everyone"),
@@ -64,9 +68,14 @@ impl fmt::Display for WindowsPlan {
         writeln!(f, "backend: {}", self.backend())?;
         writeln!(f, "token: {holder}, with DISABLE_MAX_PRIVILEGE, LUA_TOKEN and WRITE_RESTRICTED")?;
         writeln!(f, "capability SIDs: {}", self.token.capabilities.len())?;
+        let session = if self.token.leaves_session() { "disabled" } else { "yours" };
+        writeln!(f, "logon SID: {session}")?;
         writeln!(f, "desktop: {}", if self.private_desktop { "private" } else { "yours" })?;
         if self.private_tmp {
             writeln!(f, "TEMP: a private folder")?;
+        }
+        if let Some(pipe) = &self.ssh_agent {
+            writeln!(f, "SSH_AUTH_SOCK: a private pipe, relayed to {pipe}")?;
         }
         writeln!(f, "access lists:")?;
         for edit in &self.edits {
@@ -86,7 +95,10 @@ impl fmt::Display for WindowsPlan {
                 writeln!(f, "  weight {:<2} {}{port}", filter.weight, filter.name)?;
             }
         }
+        for (opening, _) in self.token.logon.iter().flat_map(|logon| &logon.openings) {
+            writeln!(f, "  and this command may {opening}")?;
+        }
         writeln!(f, "fixed limits:")?;
-        self.fixed_limits().iter().try_for_each(|limit| writeln!(f, "  {limit}"))
+        self.backend().fixed_limits().iter().try_for_each(|limit| writeln!(f, "  {limit}"))
     }
 }

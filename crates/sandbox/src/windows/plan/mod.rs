@@ -4,6 +4,7 @@ mod checks;
 mod describe;
 pub(super) mod entries;
 pub(super) mod filters;
+mod openings;
 #[cfg(test)]
 pub(super) mod tests;
 pub(super) mod token;
@@ -12,11 +13,12 @@ mod variables;
 use pinfold_paths::PathUri;
 use pinfold_policy::{Network, Policy, WindowsLevel};
 
+pub use self::describe::UNLOGGED_ON_WINDOWS;
 pub(crate) use self::describe::{ELEVATED_LIMITS, RESTRICTED_TOKEN_LIMITS};
 use self::entries::Edit;
 use self::token::Token;
 use super::host::{Setup, WindowsHost};
-use super::identity::{Account, Sid};
+use super::identity::{Account, Opening, Sid};
 use crate::{Backend, Options, Plan, Refusal};
 
 const RUN_SETUP: &str = "Run `pinfold sandbox setup`";
@@ -30,8 +32,10 @@ pub struct WindowsPlan {
     pub(super) folders: Vec<(PathUri, bool)>,
     pub(super) private_desktop: bool,
     pub(super) private_tmp: bool,
-    /// The one port that the offline account can reach.
+    /// The one port that every command of the offline account can reach.
     pub(super) proxy_port: Option<u16>,
+    /// The SSH agent's pipe, if it is granted.
+    pub(super) ssh_agent: Option<String>,
 }
 
 impl WindowsPlan {
@@ -45,6 +49,10 @@ impl WindowsPlan {
 pub struct Logon {
     pub account: Account,
     pub group: Sid,
+    /// The ways through the filters that this command has, each with its group.
+    pub openings: Vec<(Opening, Sid)>,
+    /// Only the logon SID opens the user's own desktop.
+    pub keeps_session: bool,
 }
 
 pub fn plan(policy: &Policy, host: &WindowsHost, options: &Options) -> Result<Plan, Refusal> {
@@ -55,16 +63,16 @@ pub fn plan(policy: &Policy, host: &WindowsHost, options: &Options) -> Result<Pl
             return Ok(unenforced("no Windows sandbox is set up"));
         }
         WindowsLevel::RestrictedToken if !managed => (None, None),
-        _ => log_on(policy, host, managed).map(|(logon, port)| (Some(logon), port))?,
+        _ => log_on(policy, host, options).map(|(logon, port)| (Some(logon), port))?,
     };
     checks::paths(policy, host)?;
     if logon.is_none() {
         checks::writes_only(policy)?;
     }
     checks::expressible(policy)?;
-    if options.log_denials {
-        let condition = "Windows reports denials only to its audit log";
-        return Err(Refusal::new(condition, "Drop `--log-denials`"));
+    if options.log_denials && !managed {
+        let condition = format!("there would be nothing to log: {UNLOGGED_ON_WINDOWS}");
+        return Err(Refusal::new(condition, "Drop `--log-denials`, or allow a host"));
     }
 
     let (edits, capabilities) = entries::plan(policy, host, logon.as_ref().map(|it| &it.group));
@@ -78,6 +86,7 @@ pub fn plan(policy: &Policy, host: &WindowsHost, options: &Options) -> Result<Pl
         private_desktop: options.windows.private_desktop,
         private_tmp: policy.needs_private_tmp(),
         proxy_port,
+        ssh_agent: policy.grants().ssh_agent.then(|| checks::agent_pipe(host)).transpose()?,
     })))
 }
 
@@ -106,8 +115,9 @@ fn unenforced(condition: &str) -> Plan {
 fn log_on(
     policy: &Policy,
     host: &WindowsHost,
-    managed: bool,
+    options: &Options,
 ) -> Result<(Logon, Option<u16>), Refusal> {
+    let managed = matches!(policy.network(), Network::Managed { .. });
     let (group, proxy_port) = match &host.setup {
         Setup::Ready { group, proxy_port } => (group.clone(), *proxy_port),
         Setup::Absent if managed => {
@@ -129,8 +139,10 @@ fn log_on(
             format!("{RUN_SETUP} with `--proxy-port PORT`"),
         ));
     }
-    Ok(match policy.network() {
-        Network::Open => (Logon { account: Account::Online, group }, None),
-        _ => (Logon { account: Account::Offline, group }, proxy_port),
-    })
+    let (account, openings, proxy_port) = match policy.network() {
+        Network::Open => (Account::Online, Vec::new(), None),
+        _ => (Account::Offline, openings::plan(policy, &host.openings)?, proxy_port),
+    };
+    let keeps_session = !options.windows.private_desktop;
+    Ok((Logon { account, group, openings, keeps_session }, proxy_port))
 }

@@ -37,29 +37,66 @@ impl Token {
         Ok(Self { user, logon, capabilities })
     }
 
-    /// `holder` and `session` are the user and the logon SID of the token that is being restricted,
-    /// and `sandbox` is a SID made for this launch.
+    /// Whether a command goes without the logon SID, and so without the user's desktop and programs.
+    /// With the user's own token that would close nothing, since those admit the user too.
+    pub fn leaves_session(&self) -> bool {
+        self.logon.as_ref().is_some_and(|logon| !logon.keeps_session)
+    }
+
+    /// Which of the `groups` of the token that is being restricted count only in denials.
     ///
-    /// Programs cannot start without the session's window station and the devices that are open
-    /// to everyone. A named pipe admits its creator alone, so the sandbox's account is listed too.
-    /// The real user never is: they may write everything of theirs.
-    pub fn restricting(&self, holder: Sid, session: Option<Sid>, sandbox: &Sid) -> Vec<Sid> {
+    /// It drops every local group that it was not told to keep, so that one which a set-up makes
+    /// while the command starts opens nothing.
+    pub fn disabled(&self, groups: &[Sid]) -> Vec<Sid> {
+        let Some(Logon { group, openings, .. }) = &self.logon else { return Vec::new() };
+        let is_kept = |sid: &Sid| sid == group || openings.iter().any(|(_, kept)| kept == sid);
+        let goes = |sid: &&Sid| match sid.is_logon() {
+            true => self.leaves_session(),
+            false => sid.is_made_beside(group) && !is_kept(sid),
+        };
+        groups.iter().filter(goes).cloned().collect()
+    }
+
+    /// `holder` and `groups` are those of the token that is being restricted, and `sandbox` is a SID
+    /// made for this launch.
+    ///
+    /// Programs cannot start without the session's objects and the devices that are open to
+    /// everyone. A named pipe admits its creator alone, so the sandbox's account is listed too.
+    /// The real user never is: they may write everything of theirs. The openings are listed in case
+    /// the filters take a match for a write.
+    pub fn restricting(&self, holder: Sid, groups: &[Sid], sandbox: &Sid) -> Vec<Sid> {
         let mut sids = self.capabilities.clone();
-        sids.extend([sandbox.clone(), Sid::everyone()]);
-        sids.extend(session);
-        sids.extend(self.logon.is_some().then_some(holder));
+        sids.extend([sandbox.clone(), guest(), Sid::everyone()]);
+        sids.extend(groups.iter().filter(|sid| sid.is_logon()).cloned());
+        if let Some(logon) = &self.logon {
+            sids.push(holder);
+            sids.extend(logon.openings.iter().map(|(_, group)| group.clone()));
+        }
         sids
     }
 
-    /// In SDDL, the list for the sandbox's desktop, processes and pipes. With no `sandbox`, it is
-    /// for a process that no command may touch.
-    ///
-    /// It names the group and not the account, which would pass both checks in every sandbox.
+    /// Whom an object of the session must admit, for a command to pass both checks.
+    pub fn guests(&self) -> Vec<Sid> {
+        self.logon.iter().map(|logon| logon.group.clone()).chain([guest()]).collect()
+    }
+
+    /// In SDDL, the list for the sandbox's processes and pipes. With no `sandbox`, it is for a
+    /// process that no command may touch.
     pub fn object_list(&self, sandbox: Option<&Sid>) -> String {
-        let group = self.logon.as_ref().map(|logon| &logon.group);
-        let full = [Some(&self.user), group, sandbox].into_iter().flatten();
-        let full: String = full.map(|sid| format!("(A;;GA;;;{sid})")).collect();
-        format!("D:(A;;GA;;;SY){full}(A;;RC;;;{})", Sid::owner_rights())
+        self.list("GA", sandbox)
+    }
+
+    /// Likewise for its desktop, which the account can neither put on the screen nor open to others.
+    pub fn desktop_list(&self, sandbox: &Sid) -> String {
+        const ALL_BUT_SWITCHING: u32 = 0xFF | rights::READ_CONTROL;
+        self.list(&format!("{ALL_BUT_SWITCHING:#x}"), Some(sandbox))
+    }
+
+    /// It names the group and not the account, which would pass both checks in every sandbox.
+    fn list(&self, rights: &str, sandbox: Option<&Sid>) -> String {
+        let inside = self.logon.iter().map(|logon| &logon.group).chain(sandbox);
+        let inside: String = inside.map(|sid| format!("(A;;{rights};;;{sid})")).collect();
+        format!("D:(A;;GA;;;SY)(A;;GA;;;{}){inside}(A;;RC;;;{})", self.user, Sid::owner_rights())
     }
 
     /// The entries for the sandbox's private temporary folder.
@@ -71,4 +108,9 @@ impl Token {
         }
         aces
     }
+}
+
+/// Every command has it among its restricting SIDs.
+fn guest() -> Sid {
+    Sid::capability("guest of the session")
 }

@@ -12,6 +12,7 @@ impl WindowsPlan {
         &self,
         policy: &Policy,
         private_tmp: Option<OsString>,
+        agent_relay: Option<&str>,
     ) -> Vec<(OsString, OsString)> {
         let value = |wanted| {
             let mut all = policy.variables().iter();
@@ -22,6 +23,7 @@ impl WindowsPlan {
         if let Some(folder) = private_tmp.or_else(|| value("TEMP")) {
             variables.extend(["TEMP", "TMP", "TMPDIR"].map(|name| (name.into(), folder.clone())));
         }
+        variables.extend(agent_relay.map(|pipe| ("SSH_AUTH_SOCK".into(), pipe.into())));
         let git_settings = [
             // Git refuses another account's repository, for fear of what the walls already contain.
             self.token.logon.is_some().then_some(("safe.directory", "*")),

@@ -75,9 +75,12 @@ pub(super) fn make_account(name: &str, password: &str, group: &str) -> io::Resul
         }
     }
     // The call puts it in no group, and the right to log on comes with Users.
-    let member = local_sid(name)?;
-    join(&member, &terminated(group)?)?;
-    join(&member, &users_group()?)
+    join(&local_sid(name)?, &users_group()?)?;
+    add_member(name, group)
+}
+
+pub(super) fn add_member(account: &str, group: &str) -> io::Result<()> {
+    join(&local_sid(account)?, &terminated(group)?)
 }
 
 fn join(member: &Sid, group: &[u16]) -> io::Result<()> {

@@ -5,14 +5,12 @@
 
 use std::fs::File;
 use std::io::{self, BufReader};
-use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
-use std::{env, ptr, thread};
+use std::{env, thread};
 
 use pinfold_process::win32::{check, terminated};
-use windows_sys::Win32::Foundation::{ERROR_CANCELLED, ERROR_PIPE_CONNECTED};
-use windows_sys::Win32::Storage::FileSystem::SECURITY_IDENTIFICATION;
-use windows_sys::Win32::System::Pipes::{ConnectNamedPipe, GetNamedPipeClientProcessId};
+use windows_sys::Win32::Foundation::ERROR_CANCELLED;
+use windows_sys::Win32::System::Pipes::GetNamedPipeClientProcessId;
 use windows_sys::Win32::System::Threading::GetProcessId;
 use windows_sys::Win32::UI::Shell::{
     SEE_MASK_FLAG_NO_UI, SEE_MASK_NOASYNC, SEE_MASK_NOCLOSEPROCESS, SHELLEXECUTEINFOW,
@@ -20,7 +18,7 @@ use windows_sys::Win32::UI::Shell::{
 };
 
 use super::super::runner::{receive, send};
-use super::super::{create, own, stdio};
+use super::super::{create, is_code, own, pipes};
 use super::ThisProcess;
 use crate::windows::identity::Installation;
 use crate::windows::journal::{Admin, Order};
@@ -34,27 +32,23 @@ pub(super) struct Helper(BufReader<File>);
 
 impl Helper {
     pub fn start(installation: Installation) -> io::Result<Self> {
-        let (pipe, name) = stdio::named_pipe(0)?;
+        let ([pipe], name) = pipes::create(0, None)?;
         let process = run_as_administrator(&format!("{ARGUMENT} {name}"))?;
         // SAFETY: the handle is open.
         let expected = unsafe { GetProcessId(process.as_raw_handle()) };
         // If it ends without connecting, this thread connects in its place, to end the wait.
         thread::Builder::new().spawn(move || {
             create::wait_for(&process, None);
-            _ = connect(&name);
+            _ = pipes::connect(&name);
         })?;
 
-        let mut client = 0;
-        // SAFETY: the pipe is open, and is not overlapped.
-        match check(unsafe { ConnectNamedPipe(pipe.as_raw_handle(), ptr::null_mut()) }) {
-            Err(error) if !is_code(&error, ERROR_PIPE_CONNECTED) => return Err(error),
-            // SAFETY: the pipe is open.
-            _ => check(unsafe { GetNamedPipeClientProcessId(pipe.as_raw_handle(), &mut client) })?,
-        }
+        let (mut pipe, mut client) = (File::from(pipe), 0);
+        pipes::accept(&pipe)?;
+        // SAFETY: the pipe is open.
+        check(unsafe { GetNamedPipeClientProcessId(pipe.as_raw_handle(), &mut client) })?;
         if client != expected {
             return Err(io::Error::other("pinfold did not start as an administrator. Try again"));
         }
-        let mut pipe = File::from(pipe);
         send(&mut pipe, &installation)?;
         Ok(Self(BufReader::new(pipe)))
     }
@@ -70,18 +64,13 @@ impl Admin for Helper {
 /// The elevated side.
 pub fn serve() -> io::Result<()> {
     let name = env::args().nth(2).filter(|name| name.starts_with(r"\\.\pipe\pinfold-"));
-    let mut pipe = BufReader::new(connect(&name.ok_or(io::ErrorKind::InvalidInput)?)?);
+    let mut pipe = BufReader::new(pipes::connect(&name.ok_or(io::ErrorKind::InvalidInput)?)?);
     let mut admin = ThisProcess(receive(&mut pipe)?);
     while let Ok(order) = receive(&mut pipe) {
         let answer: Answer = admin.perform(&order).map_err(|error| error.to_string());
         send(pipe.get_mut(), &answer)?;
     }
     Ok(())
-}
-
-/// The pipe's owner learns who connects, but cannot act as them.
-fn connect(name: &str) -> io::Result<File> {
-    File::options().read(true).write(true).security_qos_flags(SECURITY_IDENTIFICATION).open(name)
 }
 
 fn run_as_administrator(arguments: &str) -> io::Result<OwnedHandle> {
@@ -105,8 +94,4 @@ fn run_as_administrator(arguments: &str) -> io::Result<OwnedHandle> {
         // SAFETY: the handle is new.
         started => started.and_then(|()| unsafe { own(info.hProcess) }),
     }
-}
-
-fn is_code(error: &io::Error, code: u32) -> bool {
-    error.raw_os_error() == Some(code.cast_signed())
 }

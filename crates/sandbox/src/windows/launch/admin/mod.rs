@@ -11,25 +11,23 @@ pub(super) use self::elevate::{ARGUMENT, serve};
 use super::state::State;
 use super::token;
 use crate::windows::identity::{Account, Installation};
-use crate::windows::journal::{Admin, Change, Order, ProxySetting};
+use crate::windows::journal::{Admin, Change, Order, Ports};
 use crate::windows::plan::ELEVATED_LIMITS;
 
 /// Sets the elevated level up, or refreshes it. Until the user has accepted its fixed limits,
 /// `accept` is shown them and must succeed first.
-pub fn set_up(
-    proxy: ProxySetting,
-    accept: impl FnOnce(&[&str]) -> io::Result<()>,
-) -> io::Result<()> {
-    proxy.check()?;
+pub fn set_up(ports: &Ports, accept: impl FnOnce(&[&str]) -> io::Result<()>) -> io::Result<()> {
     token::close_own_process()?;
     let mut state = State::locate()?;
-    if !state.journal()?.limits_accepted {
+    let stored = state.journal()?;
+    stored.check(ports)?;
+    if !stored.limits_accepted {
         accept(ELEVATED_LIMITS)?;
     }
     let mut admin = administrator(state.installation()?)?;
     state.edit(|journal, state| {
         journal.limits_accepted = true;
-        journal.set_up(state, &mut *admin, proxy)
+        journal.set_up(state, &mut *admin, ports)
     })
 }
 
@@ -73,6 +71,16 @@ impl Admin for ThisProcess {
             }
             Order::InstallFilters { proxy_port } => {
                 wfp::install(self.0, &local_sid(&name(Account::Offline))?, proxy_port)
+            }
+            Order::Open(opening) => {
+                let group = self.0.group_for(opening);
+                accounts::make_group(&group)?;
+                accounts::add_member(&name(Account::Offline), &group)?;
+                wfp::replace_opening(self.0, opening, Some(&local_sid(&group)?))
+            }
+            Order::Undo(Change::Opening(opening)) => {
+                wfp::replace_opening(self.0, opening, None)?;
+                accounts::remove_group(&self.0.group_for(opening))
             }
             Order::Undo(Change::Group) => accounts::remove_group(&group),
             Order::Undo(Change::Concealment(account)) => accounts::reveal(&name(account)),

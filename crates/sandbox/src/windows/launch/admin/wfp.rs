@@ -3,7 +3,9 @@
 use std::{io, ptr};
 
 use pinfold_process::win32::terminated;
-use windows_sys::Win32::Foundation::{FWP_E_FILTER_NOT_FOUND, FWP_E_SUBLAYER_NOT_FOUND, HANDLE};
+use windows_sys::Win32::Foundation::{
+    FWP_E_ALREADY_EXISTS, FWP_E_FILTER_NOT_FOUND, FWP_E_SUBLAYER_NOT_FOUND, HANDLE,
+};
 use windows_sys::Win32::NetworkManagement::WindowsFilteringPlatform::*;
 use windows_sys::Win32::System::Rpc::RPC_C_AUTHN_WINNT;
 use windows_sys::core::GUID;
@@ -11,7 +13,7 @@ use windows_sys::core::GUID;
 use super::super::check_code;
 use super::super::security::Descriptor;
 use super::check_unless;
-use crate::windows::identity::{Installation, Sid};
+use crate::windows::identity::{Installation, Opening, Sid};
 use crate::windows::plan::filters::{self, Condition, Family, Filter, Layer};
 
 /// The heaviest, so that no other product's hard permit comes first.
@@ -24,17 +26,31 @@ pub(super) fn install(
     proxy_port: Option<u16>,
 ) -> io::Result<()> {
     let transaction = Transaction::begin(owner)?;
-    transaction.clear()?;
+    transaction.delete(filters::every_name())?;
     transaction.add_sublayer()?;
-    // A filter matches the tokens that this list grants that right.
-    let account = Descriptor::parse(&format!("D:(A;;{FWP_ACTRL_MATCH_FILTER:#x};;;{account})"))?;
-    filters::filters(proxy_port).iter().try_for_each(|filter| transaction.add(filter, &account))?;
+    transaction.add_all(&filters::filters(proxy_port), account)?;
     transaction.commit()
 }
 
+/// With no `group`, it only removes the opening's filters.
+pub(super) fn replace_opening(
+    owner: Installation,
+    opening: Opening,
+    group: Option<&Sid>,
+) -> io::Result<()> {
+    let (transaction, filters) = (Transaction::begin(owner)?, filters::for_opening(opening));
+    transaction.delete(filters.iter().map(|filter| filter.name.clone()))?;
+    group.map_or(Ok(()), |group| transaction.add_all(&filters, group))?;
+    transaction.commit()
+}
+
+/// The openings must have gone before, or the sublayer is in use.
 pub(super) fn remove(owner: Installation) -> io::Result<()> {
     let transaction = Transaction::begin(owner)?;
-    transaction.clear()?;
+    transaction.delete(filters::every_name())?;
+    // SAFETY: the engine is open.
+    let code = unsafe { FwpmSubLayerDeleteByKey0(transaction.engine, &transaction.sublayer()) };
+    check_unless(code, &[FWP_E_SUBLAYER_NOT_FOUND.cast_unsigned()])?;
     transaction.commit()
 }
 
@@ -69,15 +85,13 @@ impl Transaction {
         self.key("sublayer")
     }
 
-    fn clear(&self) -> io::Result<()> {
-        for name in filters::every_name() {
+    fn delete(&self, names: impl Iterator<Item = String>) -> io::Result<()> {
+        for name in names {
             // SAFETY: the engine is open.
             let code = unsafe { FwpmFilterDeleteByKey0(self.engine, &self.key(&name)) };
             check_unless(code, &[FWP_E_FILTER_NOT_FOUND.cast_unsigned()])?;
         }
-        // SAFETY: the engine is open.
-        let code = unsafe { FwpmSubLayerDeleteByKey0(self.engine, &self.sublayer()) };
-        check_unless(code, &[FWP_E_SUBLAYER_NOT_FOUND.cast_unsigned()])
+        Ok(())
     }
 
     fn add_sublayer(&self) -> io::Result<()> {
@@ -93,12 +107,19 @@ impl Transaction {
             ..Default::default()
         };
         // SAFETY: the engine is open, and the name outlives the call.
-        check_code(unsafe { FwpmSubLayerAdd0(self.engine, &sublayer, ptr::null_mut()) })
+        let code = unsafe { FwpmSubLayerAdd0(self.engine, &sublayer, ptr::null_mut()) };
+        check_unless(code, &[FWP_E_ALREADY_EXISTS.cast_unsigned()])
     }
 
-    fn add(&self, filter: &Filter, account: &Descriptor) -> io::Result<()> {
+    /// A filter matches the tokens that a list grants one right, which takes `who` to be enabled.
+    fn add_all(&self, filters: &[Filter], who: &Sid) -> io::Result<()> {
+        let list = Descriptor::parse(&format!("D:(A;;{FWP_ACTRL_MATCH_FILTER:#x};;;{who})"))?;
+        filters.iter().try_for_each(|filter| self.add(filter, &list))
+    }
+
+    fn add(&self, filter: &Filter, list: &Descriptor) -> io::Result<()> {
         let mut name = terminated(format!("{}: {}", self.owner.group(), filter.name))?;
-        let mut blob = FWP_BYTE_BLOB { size: account.size(), data: account.as_ptr().cast() };
+        let mut blob = FWP_BYTE_BLOB { size: list.size(), data: list.as_ptr().cast() };
         let user = FWP_CONDITION_VALUE0_0 { sd: &mut blob };
         let mut conditions = vec![field(
             FWPM_CONDITION_ALE_USER_ID,
@@ -156,6 +177,9 @@ fn condition(condition: Condition) -> FWPM_FILTER_CONDITION0 {
     match condition {
         Condition::Protocol(uint8) => {
             field(FWPM_CONDITION_IP_PROTOCOL, FWP_MATCH_EQUAL, FWP_UINT8, Value { uint8 })
+        }
+        Condition::LocalPort(uint16) => {
+            field(FWPM_CONDITION_IP_LOCAL_PORT, FWP_MATCH_EQUAL, FWP_UINT16, Value { uint16 })
         }
         Condition::RemotePort(uint16) => {
             field(FWPM_CONDITION_IP_REMOTE_PORT, FWP_MATCH_EQUAL, FWP_UINT16, Value { uint16 })

@@ -1,4 +1,5 @@
 pub mod model;
+mod network;
 mod oracle;
 mod refusals;
 
@@ -8,9 +9,10 @@ use pinfold_paths::{Convention, PathUri};
 use pinfold_policy::{Access, Found, Identity, Kind, Network, Origin, Policy, Profile, Rule};
 
 use super::WindowsPlan;
-use super::filters::{self, Condition, Family, Layer};
+use super::filters;
+use super::token::Token;
 use crate::windows::host::WindowsHost;
-use crate::windows::identity::{Account, Installation, Sid};
+use crate::windows::identity::{Account, Installation, Opening, Sid};
 use crate::{Backend, Host, Options, Plan, Refusal};
 
 pub use pinfold_testkit::seeded;
@@ -59,6 +61,52 @@ pub fn planned(
     }
 }
 
+pub fn logon_sid() -> Sid {
+    Sid::new(5, &[5, 0, 99])
+}
+
+pub fn offline_token(keeps_session: bool) -> Token {
+    let mut options = Options::default();
+    options.windows.private_desktop = !keeps_session;
+    match super::plan(&policy(&[]).with_network(Network::Off), &WindowsHost::typical(), &options) {
+        Ok(Plan::Windows(plan)) => plan.token,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_token_keeps_the_systems_groups_and_the_session_only_for_the_users_desktop() {
+    let local = |id| Sid::new(5, &[21, 1, 2, 3, id]);
+    let (users, domains) = (Sid::new(5, &[32, 545]), Sid::new(5, &[21, 7, 8, 9, 1100]));
+    let groups =
+        [Sid::everyone(), users, domains, local(513), local(1002), local(1234), logon_sid()];
+    assert_eq!(offline_token(false).disabled(&groups), [local(1234), logon_sid()]);
+    assert_eq!(offline_token(true).disabled(&groups), [local(1234)]);
+    let own = planned(&policy(&[]), &WindowsHost::typical(), Backend::RestrictedToken).unwrap();
+    assert_eq!(own.token.disabled(&groups), []);
+}
+
+#[test]
+fn the_ssh_agent_is_reached_through_a_pipe_at_both_levels() {
+    let mut profile = Profile { network: Network::Open, ..Profile::default() };
+    profile.grants.ssh_agent = true;
+    let policy = policy(&[]).with_settings(&profile);
+    for backend in [Backend::RestrictedToken, Backend::Elevated] {
+        let plan = |named: Option<&str>| {
+            let host = WindowsHost { ssh_agent: named.map(Into::into), ..WindowsHost::typical() };
+            planned(&policy, &host, backend)
+        };
+        let pipe = |named| plan(named).unwrap().ssh_agent.unwrap();
+        assert_eq!(pipe(None), r"\\.\pipe\openssh-ssh-agent");
+        assert_eq!(pipe(Some("//./PIPE/pageant")), r"\\.\PIPE\pageant");
+        for other in ["/tmp/ssh-x/agent.1", r"\\server\pipe\agent", "é"] {
+            assert!(plan(Some(other)).unwrap_err().condition.contains("only to a named pipe"));
+        }
+        let variables = plan(None).unwrap().variables(&policy, None, Some("relay"));
+        assert!(variables.contains(&("SSH_AUTH_SOCK".into(), "relay".into())));
+    }
+}
+
 #[test]
 fn the_account_follows_the_network() {
     let managed = Network::Managed { allow: vec!["a.test".into()], deny: Vec::new() };
@@ -73,36 +121,15 @@ fn the_account_follows_the_network() {
 }
 
 #[test]
-fn only_the_proxy_gets_through_the_filters() {
-    let passes = |proxy, family, layer, facts: &[Condition]| {
-        let all = filters::filters(proxy).into_iter();
-        let here = all.filter(|filter| (filter.family, filter.layer) == (family, layer));
-        let matching = here.filter(|filter| filter.conditions.iter().all(|it| facts.contains(it)));
-        matching.max_by_key(|filter| filter.weight).is_none_or(|filter| filter.permits)
-    };
-    use Condition::{Loopback, Protocol, RemotePort};
-    for (family, icmp) in [(Family::V4, 1), (Family::V6, 58)] {
-        for proxy in [None, Some(3128), Some(53)] {
-            for protocol in [6, 17, icmp] {
-                for port in [53, 80, 139, 445, 853, 3128] {
-                    let local = [Protocol(protocol), RemotePort(port), Loopback];
-                    let wanted = (proxy, protocol, port) == (Some(3128), 6, 3128);
-                    assert_eq!(passes(proxy, family, Layer::Connect, &local), wanted);
-                    assert!(!passes(proxy, family, Layer::Connect, &local[..2]));
-                    assert!(!passes(proxy, family, Layer::Accept, &local));
-                }
-            }
-            assert!(!passes(proxy, family, Layer::Bind, &[Protocol(icmp)]));
-            assert!(passes(proxy, family, Layer::Bind, &[Protocol(6)]));
-        }
-    }
-}
-
-#[test]
 fn names_and_guids_are_stable_and_belong_to_one_user() {
     let of = |id| Installation::of(&Sid::new(5, &[21, 1, 2, 3, id]), &r"C:\State");
     assert_eq!(of(1001).account(Account::Offline), "pinfold-off-1fd540ee");
     assert_eq!(of(1001).key("block DNS on IPv4"), 0x0e37b40198a532b4c670624b389baa52);
+    assert_eq!(of(1001).group_for(Opening::Listen(80)), "pinfold-1fd540ee-at-80");
+    assert_eq!(filters::for_opening(Opening::Connect(80))[0].name, "permit to-80 outbound on IPv4");
+    let openings = [Opening::Loopback, Opening::Connect(80), Opening::Listen(80)];
+    let names = openings.into_iter().flat_map(filters::for_opening).map(|filter| filter.name);
+    assert_eq!(names.chain(filters::every_name()).collect::<BTreeSet<_>>().len(), 26);
     let keys = |id| filters::every_name().map(move |name| of(id).key(&name));
     assert_eq!(keys(1001).chain(keys(1002)).collect::<BTreeSet<_>>().len(), 36);
 }
@@ -112,7 +139,7 @@ fn the_real_user_is_never_a_restricting_sid() {
     let host = WindowsHost::typical();
     let token = planned(&policy(&[]), &host, Backend::RestrictedToken).unwrap().token;
     let sandbox = Sid::capability("launch");
-    assert!(!token.restricting(host.user.clone(), None, &sandbox).contains(&host.user));
+    assert!(!token.restricting(host.user.clone(), &[], &sandbox).contains(&host.user));
     assert_eq!(Sid::parse(&sandbox.to_bytes()), Some(sandbox));
 }
 
@@ -122,7 +149,7 @@ fn the_variables_name_one_temporary_folder_and_keep_the_users_git_settings() {
     let policy = policy(&[]).with_variables(given.map(|(a, b)| (a.into(), b.into())).into());
     let added = |backend, private_tmp: Option<&str>| {
         let plan = planned(&policy, &WindowsHost::typical(), backend).unwrap();
-        let all = plan.variables(&policy, private_tmp.map(Into::into));
+        let all = plan.variables(&policy, private_tmp.map(Into::into), None);
         let lines = all[2..].iter().map(|(a, b)| format!("{}={}", a.display(), b.display()));
         lines.collect::<Vec<_>>().join(" ")
     };

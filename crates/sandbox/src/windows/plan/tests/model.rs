@@ -9,7 +9,7 @@ use pinfold_policy::Kind;
 
 use super::kind_of;
 use crate::windows::acl::{Ace, Dacl};
-use crate::windows::identity::Sid;
+use crate::windows::identity::{Opening, Sid};
 use crate::windows::journal::{Journal, Machine};
 
 pub const FULL_CONTROL: u32 = 0x001F_01FF;
@@ -144,7 +144,7 @@ impl Machine for Disk {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    fn group_sid(&mut self) -> io::Result<Sid> {
+    fn group_sid(&mut self, _: Option<Opening>) -> io::Result<Sid> {
         Err(io::ErrorKind::Unsupported.into())
     }
 }

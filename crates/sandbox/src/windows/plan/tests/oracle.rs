@@ -9,7 +9,7 @@ use super::model::{
     Disk, FULL_CONTROL, GENERIC_READ, GENERIC_WRITE, MODIFY, READ_DATA, Subject, WRITE_DAC,
     WRITE_OWNER, WRITES,
 };
-use super::{WithNetwork, kind_of, path, planned, rule, seeded};
+use super::{WithNetwork, kind_of, logon_sid, path, planned, rule, seeded};
 use crate::Backend;
 use crate::windows::acl::{Ace, Reach};
 use crate::windows::host::{Home, WindowsHost};
@@ -72,10 +72,11 @@ impl Scene {
         let WindowsPlan { token, edits, .. } = planned(policy, &self.host, backend).ok()?;
         self.journal.apply(&mut self.disk, &edits).unwrap();
         let holder = if token.logon.is_some() { account() } else { token.user.clone() };
-        let session = Sid::new(5, &[5, 0, 99]);
-        let mut sids = vec![holder.clone(), Sid::everyone(), signed_in(), session.clone()];
+        let mut sids = vec![holder.clone(), Sid::everyone(), signed_in(), logon_sid()];
         sids.extend(token.logon.iter().map(|logon| logon.group.clone()));
-        let restricting = token.restricting(holder, Some(session), &Sid::capability("launch"));
+        let restricting = token.restricting(holder, &sids, &Sid::capability("launch"));
+        let disabled = token.disabled(&sids);
+        sids.retain(|sid| !disabled.contains(sid));
         Some(Subject { sids, restricting: Some(restricting) })
     }
 
@@ -198,6 +199,19 @@ fn without_its_denial_delete_child_would_pass_the_token() {
     let file = path(HOME).join("f.txt").unwrap();
     assert!(!scene.disk.allows(&subject, &file, GENERIC_WRITE));
     assert!(scene.disk.allows_removal(&subject, &file));
+}
+
+#[test]
+fn what_only_the_logon_sid_opens_is_closed_at_the_elevated_level() {
+    for (backend, is_open) in [(Backend::RestrictedToken, true), (Backend::Elevated, false)] {
+        let (mut scene, object) = (Scene::new(), path(r"E:\program.exe"));
+        let entry = Ace::allow(&logon_sid(), FULL_CONTROL, Reach::Itself);
+        scene.disk.create(&object, &scene.host.user, &[entry]);
+        let subject = scene.launch(&in_home(&[]), backend).unwrap();
+        for right in [READ_DATA, GENERIC_WRITE] {
+            assert_eq!(scene.disk.allows(&subject, &object, right), is_open, "{backend}");
+        }
+    }
 }
 
 #[test]

@@ -42,13 +42,6 @@ fn the_managed_network_needs_set_up_and_a_port() {
         let portless = Setup::Ready { group: WindowsHost::typical().user, proxy_port: None };
         assert_refused(at_level(&policy, portless, level), "--proxy-port");
     }
-    let forwarding = Network::Managed { allow: vec!["localhost:5432".into()], deny: Vec::new() };
-    let plan = at_level(
-        &policy.with_network(forwarding),
-        WindowsHost::typical().setup,
-        WindowsLevel::Auto,
-    );
-    assert_refused(plan, "--allow-host localhost:PORT");
 }
 
 #[test]
@@ -128,9 +121,6 @@ fn grants_that_windows_cannot_narrow_are_refused() {
     let none = Grants::default;
     for (grants, flag) in [
         (Grants { git: true, ..none() }, "--allow-git"),
-        (Grants { ssh_agent: true, ..none() }, "--allow-ssh-agent"),
-        (Grants { local_binding: true, ..none() }, "--allow-local-binding"),
-        (Grants { published_ports: vec![80], ..none() }, "--publish"),
         (Grants { unix_sockets: vec!["s".into()], ..none() }, "--allow-unix-socket"),
     ] {
         let policy = policy(&[]).with_settings(&Profile { grants, ..Profile::default() });
@@ -139,10 +129,13 @@ fn grants_that_windows_cannot_narrow_are_refused() {
 }
 
 #[test]
-fn denials_cannot_be_logged() {
+fn denials_are_logged_only_where_there_is_a_proxy() {
     let options = Options { log_denials: true, ..Options::default() };
     let host = Host::Windows(WindowsHost::typical().into());
-    assert_refused(crate::plan(&policy(&[]), &host, &options), "--log-denials");
+    let plan = |network| crate::plan(&policy(&[]).with_network(network), &host, &options);
+    assert_refused(plan(Network::Open), "nothing to log");
+    assert_refused(plan(Network::Off), "Drop `--log-denials`");
+    assert!(plan(Network::Managed { allow: vec!["a.test".into()], deny: Vec::new() }).is_ok());
 }
 
 #[test]
