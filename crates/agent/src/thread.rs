@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use pinfold_config::Settings;
+use pinfold_policy::Profile;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinHandle, spawn_blocking};
 
@@ -25,6 +27,7 @@ pub struct Thread {
     pub(crate) workspace: Arc<Workspace>,
     pub(crate) servers: Option<Arc<pinfold_mcp::Servers>>,
     worker: JoinHandle<()>,
+    first_settings: Box<Settings>,
 }
 
 struct Control {
@@ -58,6 +61,7 @@ impl Thread {
         let reminder = resumption::reminder(&replay.entries);
         let history = History::new(client, replay.entries, Arc::clone(&link));
         let (shared_link, shared_workspace) = (Arc::clone(&link), Arc::clone(&workspace));
+        let first_settings = choices.settings.clone().into();
         let worker = Worker {
             history,
             tools,
@@ -70,12 +74,23 @@ impl Thread {
             spent: Usage::default(),
         };
         let worker = tokio::spawn(worker.serve(next_order));
-        Ok((Self { control: Control { orders, link }, workspace, servers, worker }, events))
+        let control = Control { orders, link };
+        Ok((Self { control, workspace, servers, worker, first_settings }, events))
     }
 
     /// The model, and what the sandbox enforces, as they are now.
     pub fn info(&self) -> ThreadInfo {
         self.control.link.info()
+    }
+
+    /// What it started with. Unlike the [`Setup`]'s, these include another machine's project.
+    pub fn first_settings(&self) -> &Settings {
+        &self.first_settings
+    }
+
+    /// What commands run under now.
+    pub fn profile(&self) -> Arc<Profile> {
+        self.workspace.profile()
     }
 
     /// The turn that is running, or else the last one.

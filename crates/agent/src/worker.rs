@@ -135,8 +135,9 @@ impl Worker {
             let why = "a running thread keeps its folder; fork it, or start one there";
             return Err(StartError::Usage(why.to_owned()));
         }
+        let mut own = None;
         if let Some(projects) = self.far_projects.clone() {
-            let settings = choices.settings.clone();
+            let settings = own.insert(choices.settings.clone()).clone();
             let joined = spawn_blocking(move || with_far_projects(settings, &projects));
             choices = choices.under(joined.await.map_err(crashed)??);
         }
@@ -149,6 +150,7 @@ impl Worker {
         }
         self.history.set_client(client);
         self.tools.configure(settings);
+        own.iter().for_each(|own| self.tools.mcp.waive_only_by(own));
         let announced = self.link.announce(|info| {
             (info.model, info.provider) = (model.clone(), provider.name.clone());
             info.reasoning_effort = settings.model.reasoning_effort.clone();

@@ -30,10 +30,12 @@ pub fn output(text: impl Display) {
     _ = std::io::stdout().write_all(printable_lines(&text.to_string()).as_bytes());
 }
 
-/// Whether a terminal should get colours. On Windows, one that names no kind may not know them.
+/// Whether a terminal should get colours. Windows' old console, which names itself in no variable,
+/// would print their codes.
 pub fn wants_colour() -> bool {
+    let is_modern = cfg!(unix) || std::env::var_os("WT_SESSION").is_some();
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").map_or(cfg!(unix), |name| name != "dumb")
+        && std::env::var_os("TERM").map_or(is_modern, |name| name != "dumb")
 }
 
 /// JSON on one line, for a program or a terminal.

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use pinfold_config::{ApprovalPolicy, McpApproval};
+use pinfold_config::{ApprovalPolicy, McpApproval, Settings};
 use pinfold_executor::{Error, Result};
 use pinfold_mcp::{Host, Servers, Status, Tool};
 use pinfold_model::ToolCall;
+use pinfold_policy::BuiltIn;
 use serde_json::Value;
 use tokio::sync::mpsc::Receiver;
 
@@ -27,6 +28,9 @@ pub(crate) struct Mcp {
     offered: Vec<Arc<Tool>>,
     /// Leaves out the tools that may change something, as a review does.
     pub only_reads: bool,
+    /// Whether full access with no approvals, if that is what holds, is a far project's choice and
+    /// not the user's. The tools act here, so it waives nothing.
+    waives_nothing: bool,
     /// The names of those that the user has allowed for the thread.
     allowed: Mutex<HashSet<String>>,
 }
@@ -55,7 +59,18 @@ impl Mcp {
             windows: settings.windows,
         };
         let (servers, notices) = Servers::start(all, &host);
-        Self { servers: Some(Arc::new(servers)), notices: Some(notices), ..Self::default() }
+        let servers = Some(Arc::new(servers));
+        let mut mcp = Self { servers, notices: Some(notices), ..Self::default() };
+        if let Machine::Remote(..) = setup.machine {
+            mcp.waive_only_by(settings);
+        }
+        mcp
+    }
+
+    /// Takes the user's settings, as they are before a far project joins them.
+    pub fn waive_only_by(&mut self, own: &Settings) {
+        self.waives_nothing = own.approval_policy != ApprovalPolicy::Never
+            || own.profile.base != Some(BuiltIn::DangerFullAccess);
     }
 
     pub fn servers(&self) -> Option<Arc<Servers>> {
@@ -164,6 +179,7 @@ impl Tools {
         // Any command could then do what the tool does.
         let is_waived = tool.approval == McpApproval::Auto
             && asks_nobody
+            && !self.mcp.waives_nothing
             && self.workspace.place().has_full_access();
         if tool.needs_approval && !is_waived && !self.mcp.allowed().contains(&tool.name) {
             if asks_nobody {

@@ -110,14 +110,15 @@ impl Server {
         let mut launch = self.in_folder(cwd)?;
         launch.flags.add_dir.extend(additional_directories);
         let choices = choices(launch.clone()).await?;
-        let modes = Modes::new(launch.clone(), &choices.settings).into();
         let mut notices = choices.settings.warnings.clone();
         let servers = mcp_servers.into_iter().map(ClientsServer::into_ours);
         let mcp_servers =
             servers.filter_map(|it| it.map_err(|why| notices.push(why)).ok()).collect();
-        let setup = blocking(move || launch.setup_with(choices)).await?;
+        let asked = launch.clone();
+        let setup = blocking(move || asked.setup_with(choices)).await?;
         let started = Thread::start(Setup { origin, mcp_servers, ..setup }).await;
         let (thread, events) = started.map_err(refused)?;
+        let modes = Modes::new(launch, thread.first_settings()).into();
         let (ended, endings) = mpsc::channel(1);
         let session = Arc::new(Session { thread, turns: Turns::new(endings), modes });
         self.sessions.insert(session.thread.info().id, Arc::clone(&session));

@@ -118,7 +118,7 @@ impl Server {
             "reasoningEffort": info.reasoning_effort,
             "approvalPolicy": info.approval_policy.name(),
             "approvalsReviewer": if wishes.has_user { "user" } else { "auto_review" },
-            "sandbox": overrides::sandbox_policy(&choices.settings.profile, &info.place),
+            "sandbox": overrides::sandbox_policy(&loaded.thread.profile(), &info.place),
         }))
     }
 

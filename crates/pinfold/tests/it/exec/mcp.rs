@@ -11,7 +11,7 @@ use super::*;
 const EVERYTHING: &str = "@modelcontextprotocol/server-everything";
 
 /// The start of a server that has one tool, `work`, and then awaits a call with the id 3.
-const GREETING: &str = r#"
+pub(super) const GREETING: &str = r#"
 read -r _; echo '{"id":1,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}}'
 read -r _; read -r _
 echo '{"id":2,"result":{"tools":[{"name":"work","annotations":{"readOnlyHint":true}}]}}'
@@ -22,7 +22,7 @@ fn configure(scene: &Scene, config: &str) {
     scene.world.hand_over();
 }
 
-fn script(name: &str, script: &str, keys: &str) -> String {
+pub(super) fn script(name: &str, script: &str, keys: &str) -> String {
     format!("[mcp_servers.{name}]\ncommand = 'bash'\nargs = ['-c', '''{script}''']\n{keys}\n")
 }
 

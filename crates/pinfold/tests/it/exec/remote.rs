@@ -114,6 +114,24 @@ fn the_far_project_tightens_always_loosens_once_trusted_and_never_acts_here() {
 }
 
 #[test]
+fn full_access_by_the_far_projects_choice_waives_no_approval_of_a_tool_here() {
+    let (scene, far) = two_machines([]);
+    let server = mcp::GREETING.replace("true", "false")
+        + r#"read -r _; echo '{"id":3,"result":{"content":[{"type":"text","text":"made"}]}}'; cat"#;
+    scene.world.write(".pinfold/config.toml", mcp::script("s", &server, "required = true"));
+    far.write("project/.pinfold/config.toml", "sandbox_mode = 'danger-full-access'");
+    let there = ["--executor", &pipe(&far, ""), "-C", "project"];
+    scene.world.pinfold().arg("trust").args(there).finish().succeeded();
+    for (flags, wanted) in [(&[][..], "approvals are off"), (&["-sdanger-full-access"], "made")] {
+        scene.model.restart([Step::call("mcp__s__work", "{}")]);
+        let run = scene.exec(&there).args(flags).arg("go").finish().succeeded();
+        assert_mentions(&run.err, &["sandbox: none"]);
+        assert_eq!(scene.model.results()[0] == "made", wanted == "made");
+        scene.assert_result(0, &[wanted]);
+    }
+}
+
+#[test]
 fn a_mistake_in_the_far_project_stops_the_turn() {
     let (scene, far) = two_machines([]);
     let run = || scene.json().args(["--executor", &pipe(&far, ""), "-C", "project"]).finish();
