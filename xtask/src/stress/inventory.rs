@@ -93,7 +93,9 @@ impl Inventory {
 
     fn add_files(&mut self, folder: &Path) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            self.add(entry.path().display().to_string(), 1);
+            // Numbered files count as one kind, or a thousand of them would hide all else.
+            let path = entry.path().display().to_string();
+            self.add(path.trim_end_matches(|it: char| it.is_ascii_digit()), 1);
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 self.add_files(&entry.path());
             }
