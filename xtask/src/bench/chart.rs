@@ -48,7 +48,7 @@ pub fn draw(panels: &[(&str, Table)]) -> String {
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" \
          viewBox=\"0 0 {WIDTH} {height}\" font-family=\"Helvetica, Arial, sans-serif\" \
          font-size=\"13\" fill=\"{GREY}\">\n<title>pinfold beside its peers</title>\n{shapes}\
-         <text x=\"0\" y=\"{y}\" font-size=\"12\">Medians of one run; shorter is better. Each group \
+         <text x=\"0\" y=\"{y}\" font-size=\"12\">Medians; shorter is better. Each group \
          has its own scale.</text>\n</svg>\n",
         height = y + LINE / 2,
     )
