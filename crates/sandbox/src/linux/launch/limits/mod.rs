@@ -69,14 +69,12 @@ impl Cgroups {
             |(controller, _): &_| Own::find(*controller, &mounts).is_ok_and(|own| own.is_unified);
         let is_unified = asked.iter().all(is_unified);
         let way_out = if is_unified { WAY_TO_VERSION_2 } else { WAY_TO_VERSION_1 };
-        let mut cgroups = attempt()
+        attempt()
             .or_else(|error| {
                 let moved = is_unified && systemd::enter_scope(&name, policy);
                 if moved { attempt() } else { Err(error) }
             })
-            .map_err(|error| refuse(error.with_way_out(way_out)))?;
-        cgroups.janitor = Some(Janitor::start(|| cgroups.made.remove()).step("start a process")?);
-        Ok(cgroups)
+            .map_err(|error| refuse(error.with_way_out(way_out)))
     }
 
     fn below_own(asked: &[(Controller, u64)], mounts: &[Mount], name: &str) -> StepResult<Self> {
@@ -86,30 +84,27 @@ impl Cgroups {
         };
         let parents = asked.iter().map(find).collect::<StepResult<Vec<_>>>()?;
         let mut cgroups = Self::default();
+        for (&(controller, _), own) in asked.iter().zip(&parents).filter(|it| it.1.is_unified) {
+            cgroups.made.hand_down(controller, &own.folder, name).step(format_args!(
+                "use the {controller} controller below {}",
+                own.folder.display()
+            ))?;
+        }
+        cgroups.made.folders = parents.iter().map(|own| own.folder.join(name)).collect();
+        cgroups.made.folders.dedup();
+        // Before the folders, or a kill could leave them. Any sooner, it would keep `hand_down`
+        // from emptying this process's cgroup.
+        cgroups.janitor = Some(Janitor::start(|| cgroups.made.remove()).step("start a process")?);
+        for folder in &cgroups.made.folders {
+            let parent = folder.parent().unwrap_or(folder).display();
+            let entrance = enclose(folder).step(format_args!("make a cgroup in {parent}"))?;
+            cgroups.entrances.push(entrance);
+        }
         for (&(controller, limit), own) in asked.iter().zip(parents) {
             let folder = own.folder.join(name);
-            if own.is_unified {
-                cgroups.made.hand_down(controller, &own.folder, name).step(format_args!(
-                    "use the {controller} controller below {}",
-                    own.folder.display()
-                ))?;
-            }
-            cgroups
-                .enclose(&folder)
-                .step(format_args!("make a cgroup in {}", own.folder.display()))?;
             cgroups.limit(controller, limit, &folder, own.is_unified).step("set the limit")?;
         }
         Ok(cgroups)
-    }
-
-    fn enclose(&mut self, folder: &Path) -> io::Result<()> {
-        if !self.made.folders.iter().any(|made| made == folder) {
-            fs::create_dir(folder)?;
-            self.made.folders.push(folder.to_owned());
-            self.entrances
-                .push(File::options().write(true).open(folder.join("cgroup.procs"))?.into());
-        }
-        Ok(())
     }
 
     fn limit(
@@ -145,6 +140,8 @@ impl Cgroups {
 
 impl Drop for Cgroups {
     fn drop(&mut self) {
+        // The janitor stays until these are gone, but it may itself be in the refuge.
+        self.made.folders.drain(..).for_each(|folder| empty_and_remove(&folder));
         self.janitor = None;
         self.made.remove();
     }
@@ -196,6 +193,12 @@ impl Made {
             empty_and_remove(refuge);
         }
     }
+}
+
+/// Makes a cgroup, and returns its entrance.
+fn enclose(folder: &Path) -> io::Result<OwnedFd> {
+    fs::create_dir(folder)?;
+    Ok(File::options().write(true).open(folder.join("cgroup.procs"))?.into())
 }
 
 fn empty_and_remove(cgroup: &Path) {
