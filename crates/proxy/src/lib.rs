@@ -21,5 +21,5 @@ mod upstream;
 pub use announce::{CONNECT_ARGUMENT, Folder, connect_main};
 pub use credentials::Credential;
 pub use proxy::{Door, Listening, Proxy};
-pub use settings::{Error, Observer, Pending, Resolve, Settings, Token};
+pub use settings::{Error, Observer, Pending, Resolve, Settings, Token, Vouch};
 pub use upstream::Upstream;

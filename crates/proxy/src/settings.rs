@@ -1,7 +1,7 @@
 //! What a proxy is made from.
 
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -31,6 +31,12 @@ pub trait Resolve: Send + Sync {
     fn resolve(&self, name: &str) -> Pending<io::Result<Vec<IpAddr>>>;
 }
 
+/// Where commands can listen on the host's loopback, tells the host's servers from theirs.
+pub trait Vouch: Send + Sync {
+    /// Whether a server listens on this address, and no command could answer in its place.
+    fn is_the_hosts(&self, address: SocketAddr) -> bool;
+}
+
 struct SystemResolver;
 
 impl Resolve for SystemResolver {
@@ -50,6 +56,8 @@ pub struct Settings {
     /// For a listener on a loopback that other users share.
     pub token: Option<Token>,
     pub observer: Option<Arc<dyn Observer>>,
+    /// Is asked before each connection to a loopback port that gets a credential.
+    pub voucher: Option<Arc<dyn Vouch>>,
     /// How long a client may take over a request's head, or a SOCKS or TLS handshake.
     pub patience: Duration,
     /// Files of certificate authorities that the user trusts besides the system's.
@@ -69,6 +77,7 @@ impl Settings {
             resolver: Arc::new(SystemResolver),
             token: None,
             observer: None,
+            voucher: None,
             patience: Duration::from_secs(10),
             authorities: Vec::new(),
             program: None,

@@ -14,7 +14,7 @@ use crate::credentials::Credentials;
 use crate::stream::{Stream, within};
 use crate::tls::Tls;
 use crate::upstream::{Hop, Purpose};
-use crate::{Observer, Resolve, Settings, Token, Upstream};
+use crate::{Observer, Resolve, Settings, Token, Upstream, Vouch};
 
 pub(crate) const MAX_CONNECTIONS: usize = 2048;
 const MAX_ADDRESSES: usize = 16;
@@ -48,6 +48,7 @@ pub(crate) struct Gate {
     upstream: Upstream,
     resolver: Arc<dyn Resolve>,
     observer: Option<Arc<dyn Observer>>,
+    voucher: Option<Arc<dyn Vouch>>,
     pub token: Option<Token>,
     pub patience: Duration,
     pub credentials: Credentials,
@@ -63,6 +64,7 @@ impl Gate {
             upstream: settings.upstream,
             resolver: settings.resolver,
             observer: settings.observer,
+            voucher: settings.voucher,
             token: settings.token,
             patience: settings.patience,
             credentials: Credentials(settings.credentials),
@@ -123,6 +125,7 @@ impl Gate {
         let Some(hop) = self.upstream.hop_to(target, purpose) else {
             let found = self.look_up(&target.host, LOOK_UP_TIME).await.map_err(unreachable)?;
             let addresses = self.admit_addresses(target, &found).await?;
+            let addresses = self.without_impostors(target, addresses).map_err(unreachable)?;
             let stream = within(CONNECT_TIME, dial::first_to_answer(addresses)).await;
             return Ok((Box::new(stream.map_err(unreachable)?), None));
         };
@@ -171,6 +174,25 @@ impl Gate {
             allowed.push(address);
         }
         Ok(allowed)
+    }
+
+    /// On loopback a credential goes over plain HTTP, so no certificate proves who gets it.
+    fn without_impostors(
+        &self,
+        target: &Target,
+        mut addresses: Vec<SocketAddr>,
+    ) -> io::Result<Vec<SocketAddr>> {
+        if let Some(voucher) = &self.voucher
+            && target.host.is_localhost()
+            && self.credentials.any_for(target)
+        {
+            addresses.retain(|address| voucher.is_the_hosts(*address));
+        }
+        if addresses.is_empty() {
+            let cause = "no server outside the sandbox has that port, which gets a credential";
+            return Err(io::Error::new(io::ErrorKind::ConnectionRefused, cause));
+        }
+        Ok(addresses)
     }
 
     /// Asks the user, and records the denial unless they overrule it.

@@ -2,6 +2,9 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::Arc;
+
+use pinfold_proxy::Vouch;
 
 /// What `localhost` can mean.
 pub(crate) const LOCALHOST: [IpAddr; 2] =
@@ -30,6 +33,11 @@ pub(crate) trait Loopback: Send + Sync {
     /// Whether a server that is no command's is known to listen on this port of the host's loopback.
     fn host_serves(&self, _port: u16) -> bool {
         false
+    }
+
+    /// For a loopback on which commands' servers stand among the host's, and can be told from them.
+    fn voucher(&self) -> Option<Arc<dyn Vouch>> {
+        None
     }
 
     /// Connects to a command's server.

@@ -181,6 +181,7 @@ impl Gateway {
             settings.drop_tokens_of_closed_registries();
         }
         settings.token = (!loopback.is_private()).then(Token::random);
+        settings.voucher = loopback.voucher();
         settings.observer.clone_from(&self.observer);
         Ok(settings)
     }

@@ -16,6 +16,7 @@ suite!(unless WindowsTarget, POSIX:
     a_connection_waits_for_the_answer,
     hosts_and_ports_change_for_commands_that_are_running,
     a_credential_is_the_executors_own_and_can_change,
+    a_server_that_was_there_first_gets_no_credential,
     a_proxy_of_the_users_that_cannot_be_used_stops_only_hosts,
     a_published_port_outlasts_the_walls_that_opened_it,
     npm_gets_a_cache_of_its_own_once_it_could_download,
@@ -207,5 +208,21 @@ fn npm_gets_a_cache_of_its_own_once_it_could_download(target: &Target) {
     bench.profile.network = Network::Off;
     assert!(!has_one(&bench));
     bench.executor.next_held_connection(Duration::ZERO).unwrap();
-    assert!(has_one(&bench));
+    assert!(has_one(&bench) && pnpm_can_download(&bench));
+}
+
+fn a_server_that_was_there_first_gets_no_credential(target: &Target) {
+    let [_, mut bench] = target.with_each_loopback();
+    let site = bench.serve("127.0.0.1", 0);
+    bench.allow(&[&site]);
+    bench.profile.grants.credentials.insert("DEPLOY_API_TOKEN".into(), site.clone());
+    let fetch = |way: &str, site: &str| {
+        let header = "-H \"Authorization: $DEPLOY_API_TOKEN\"";
+        bench.finish(bench.command(&format!("curl -sm 30 {way} {header} http://{site}"))).0
+    };
+    assert!(fetch("", &site).starts_with("pinfold-stand-in-"));
+    assert!(fetch("--noproxy ''", &site).contains("no server outside the sandbox"));
+    for (way, ip) in [("--noproxy '' -p", "127.0.0.1"), ("", "[::1]")] {
+        assert_eq!(fetch(way, &site.replace("127.0.0.1", ip)), "");
+    }
 }

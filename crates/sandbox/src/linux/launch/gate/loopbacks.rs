@@ -7,6 +7,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use pinfold_proxy::Vouch;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::net::sockopt::{self, Timeout};
@@ -145,6 +146,10 @@ impl Loopback for Supervised {
 
     fn host_serves(&self, port: u16) -> bool {
         self.0.host_serves(port)
+    }
+
+    fn voucher(&self) -> Option<Arc<dyn Vouch>> {
+        Some(self.0.clone())
     }
 
     fn withdraw(&self, port: u16) {

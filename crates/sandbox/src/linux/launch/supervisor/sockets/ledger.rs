@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Mutex, MutexGuard};
 
+use pinfold_proxy::Vouch;
 use rustix::fs::{MemfdFlags, OFlags};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketType, sockopt};
 
@@ -137,9 +138,13 @@ impl Ledger {
 
     /// Who would get a connection or a datagram sent to a loopback address.
     pub(super) fn owner_of(&self, peer: SocketAddr, is_datagram: bool) -> Owner {
+        self.owner(self.servers_of(peer, is_datagram))
+    }
+
+    fn servers_of(&self, peer: SocketAddr, is_datagram: bool) -> Vec<u64> {
         // To the kernel's query, that would mean any port.
         if peer.port() == 0 {
-            return Owner::Nobody;
+            return Vec::new();
         }
         let mut servers = Vec::new();
         // An IPv6 socket can serve IPv4 too.
@@ -150,7 +155,7 @@ impl Ledger {
             }
         }
         servers.retain(|inode| peer.is_ipv6() || !self.has(Fact::ServesOnlyIpv6.about(*inode)));
-        self.owner(servers)
+        servers
     }
 
     pub(super) fn owner_of_abstract(&self, name: &[u8], kind: SocketType) -> Owner {
@@ -169,6 +174,13 @@ impl Ledger {
             true => self.owner(servers),
             false => Owner::Host,
         }
+    }
+}
+
+impl Vouch for Ledger {
+    fn is_the_hosts(&self, address: SocketAddr) -> bool {
+        let servers = self.servers_of(address, false);
+        !servers.is_empty() && !servers.iter().any(|inode| self.has(*inode))
     }
 }
 
@@ -209,9 +221,10 @@ mod tests {
     fn a_server_is_the_hosts_until_it_is_entered() {
         let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = tcp.local_addr().unwrap();
-        check(&tcp, |ledger| ledger.owner_of(address, false));
-        let beside = SocketAddr::from(([127, 0, 0, 2], address.port()));
-        assert_eq!(Ledger::new().unwrap().owner_of(beside, false), Owner::Nobody);
+        assert!(!check(&tcp, |ledger| ledger.owner_of(address, false)).is_the_hosts(address));
+        let (empty, beside) = (Ledger::new().unwrap(), ([127, 0, 0, 2], address.port()).into());
+        assert_eq!(empty.owner_of(beside, false), Owner::Nobody);
+        assert!(empty.is_the_hosts(address) && !empty.is_the_hosts(beside));
 
         let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
         check(&udp, |ledger| ledger.owner_of(udp.local_addr().unwrap(), true));

@@ -88,6 +88,9 @@ impl Supervisor<'_> {
                 // It takes effect although UDP complains that it is not connected.
                 _ = rustix::net::shutdown(&socket.handle, Shutdown::Write);
             }
+        }
+        // `listen` is left to the kernel, so a socket could come to serve without being seen there.
+        if socket.is_datagram() || confined && socket.is_internet() {
             self.sockets.ledger.enter(socket.inode)?;
         }
         let file = rustix::io::fcntl_dupfd_cloexec(&socket.handle, 0)?;
@@ -142,7 +145,7 @@ impl Supervisor<'_> {
         if socket.is_datagram() {
             return Err(Errno::OPNOTSUPP);
         }
-        // The proxy would hand this server the credential that is meant for the host's.
+        // It would keep the host's server, which gets a credential, from being reached.
         if socket.is_internet() && self.sockets.ledger.is_diverted(settle_port(&socket)?) {
             return Err(Errno::ADDRINUSE);
         }
