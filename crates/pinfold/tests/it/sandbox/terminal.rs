@@ -71,3 +71,28 @@ fn a_command_that_is_killed_leaves_the_terminal_as_it_was() {
             .contains(LocalModes::ECHO | LocalModes::ICANON)
     );
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_that_suspends_itself_right_after_fg_stays_suspended() {
+    use std::os::unix::process::CommandExt;
+
+    use rustix::process::{self, Pid, Signal, WaitOptions};
+
+    let world = world();
+    let mut command = world.sandbox(&[]);
+    command.args(["sh", "-c", "for n in $(seq 30); do echo $n > round; kill -TSTP $$; done"]);
+    let mut child = command.process_group(0).spawn().unwrap();
+    let job = Pid::from_child(&child);
+    for round in 1..=30 {
+        let (_, status) = process::waitpid(Some(job), WaitOptions::UNTRACED).unwrap().unwrap();
+        let reached = std::fs::read_to_string(world.workspace.join("round")).unwrap();
+        assert_eq!((status.stopped(), reached), (true, format!("{round}\n")));
+        // As `fg` does it, and as a program does that knows only pinfold's ID.
+        match round % 3 {
+            0 => process::kill_process(job, Signal::CONT).unwrap(),
+            _ => process::kill_process_group(job, Signal::CONT).unwrap(),
+        }
+    }
+    assert!(child.wait().unwrap().success());
+}

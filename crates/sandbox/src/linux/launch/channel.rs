@@ -26,6 +26,8 @@ pub(super) enum ToInit {
     /// The user namespace has its ID maps.
     Mapped,
     Signal(i32),
+    /// Continues the command if it is still in the stop of this number.
+    Resume(u64),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -43,6 +45,7 @@ pub(super) enum FromInit {
     Denied(Denial),
     Stopped {
         signal: i32,
+        number: u64,
     },
     Exited {
         code: i32,

@@ -246,6 +246,7 @@ impl Init<'_> {
         watched.extend(mount_table.map(|table| PollFd::new(table, PollFlags::PRI)));
         let tap = watched.len();
         watched.extend(passage.map(|passage| PollFd::new(passage, PollFlags::IN)));
+        let mut stops = Stops::default();
         loop {
             rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None)).ok()?;
             let ready =
@@ -253,15 +254,19 @@ impl Init<'_> {
             if let Some(plan) = self.plan.filter(|_| mount_table.is_some() && ready(2)) {
                 mounts::restore_covers(&plan.view);
             }
-            if ready(0)
-                && let Some(end) = children.take().and_then(|_| self.reap(child))
-            {
+            // With no signal too: a child that was continued sends it only once it runs.
+            children.take();
+            if let Some(end) = self.reap(child, &mut stops) {
                 return Some(end);
             }
-            if ready(1)
-                && let ToInit::Signal(signal) = self.outer.receive()?
-            {
-                signals::send(child, signal);
+            if ready(1) {
+                match self.outer.receive()? {
+                    ToInit::Signal(signal) => signals::send(child, signal),
+                    ToInit::Resume(number) if stops.current == Some(number) => {
+                        signals::send(child, libc::SIGCONT)
+                    }
+                    _ => {}
+                }
             }
             if ready(tap) && !passage.is_some_and(Passage::serve) {
                 watched.truncate(tap);
@@ -270,11 +275,14 @@ impl Init<'_> {
     }
 
     /// Collects the children that have ended. Returns how the command did, if it is among them.
-    fn reap(&self, command: Pid) -> Option<FromInit> {
-        while let Ok(Some((pid, status))) =
-            rustix::process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED)
-        {
+    fn reap(&self, command: Pid, stops: &mut Stops) -> Option<FromInit> {
+        let changes = WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED;
+        while let Ok(Some((pid, status))) = rustix::process::wait(changes) {
             if pid != command {
+                continue;
+            }
+            if status.continued() {
+                stops.current = None;
                 continue;
             }
             let Some(signal) = status.stopping_signal() else {
@@ -282,8 +290,16 @@ impl Init<'_> {
                     status.terminating_signal().map(|signal| FromInit::Signalled { signal });
                 return killed.or(status.exit_status().map(|code| FromInit::Exited { code }));
             };
-            _ = self.outer.send(&FromInit::Stopped { signal });
+            *stops = Stops { count: stops.count + 1, current: Some(stops.count) };
+            _ = self.outer.send(&FromInit::Stopped { signal, number: stops.count - 1 });
         }
         None
     }
+}
+
+/// Numbers the command's stops, so that a late request to end one does not end the next.
+#[derive(Default)]
+struct Stops {
+    count: u64,
+    current: Option<u64>,
 }

@@ -272,7 +272,9 @@ impl Running {
                 match channel.receive()? {
                     FromInit::Exited { code } => return Some(Outcome::Exited(code)),
                     FromInit::Signalled { signal } => return Some(Outcome::Signalled(signal)),
-                    FromInit::Stopped { signal } if owner.is_none() => self.stop_too(signal),
+                    FromInit::Stopped { signal, number } if owner.is_none() => {
+                        self.stop_too(signal, number)
+                    }
                     FromInit::Denied(denial) => {
                         on_denial.into_iter().for_each(|tell| tell(denial.clone()))
                     }
@@ -291,11 +293,13 @@ impl Running {
     }
 
     /// Stops as the command has, so that the caller's shell sees a stopped job.
-    fn stop_too(&self, signal: i32) {
+    fn stop_too(&self, signal: i32, number: u64) {
         // Without a terminal, a plain stop comes from a process inside, which will lift it again.
         if signal != libc::SIGSTOP || self.terminal.is_some() {
             signals::act_out(signal);
-            _ = self.init.channel.send(&ToInit::Signal(libc::SIGCONT));
+            // `fg` continues the whole group. Passed on, that signal could lift the next stop.
+            signals::discard(libc::SIGCONT);
+            _ = self.init.channel.send(&ToInit::Resume(number));
         }
     }
 }

@@ -114,6 +114,11 @@ pub(super) fn send(process: Pid, signal: c_int) {
     unsafe { libc::kill(process.as_raw_pid(), signal) };
 }
 
+/// Forgets a blocked signal, if it is pending.
+pub(super) fn discard(signal: c_int) {
+    _ = Inbox::new(&Mask::of(&[signal])).map(|inbox| inbox.take());
+}
+
 pub(super) fn use_default_action(signal: c_int) {
     // SAFETY: the default action needs no handler.
     unsafe {
