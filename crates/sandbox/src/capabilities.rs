@@ -58,7 +58,7 @@ impl Capability {
     pub const ALL: &[Self] = &[
         row(Self::STARTS, [
             If("Linux 5.13, Landlock and user namespaces", Run),
-            If("Linux 5.13, Landlock and `bwrap` 0.5; not as root, nor for a thread unless the network is open", Run),
+            If("Linux 5.13, Landlock and `bwrap` 0.5; not as root", Run),
             If("Linux 5.19, Landlock and the supervisor", Run),
             If("macOS 12, outside any other Seatbelt sandbox", Compiled),
             If("a passed self-test", Wine),

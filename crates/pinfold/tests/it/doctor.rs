@@ -71,7 +71,12 @@ mod linux {
         let world = world();
         let hosts = [
             (world.pinfold(), "namespaces", "namespaces", [true, true, true]),
-            (hosts::where_only_bwrap_mounts(&world), "bubblewrap", "landlock", [false, true, true]),
+            (
+                hosts::where_only_bwrap_mounts(&world),
+                "bubblewrap",
+                "bubblewrap",
+                [false, true, true],
+            ),
             (hosts::in_a_container(&world), "landlock", "landlock", [false, false, true]),
         ];
         for (pinfold, sandbox, agent, works) in hosts {
@@ -81,6 +86,19 @@ mod linux {
             assert_eq!([0, 1, 2].map(|index| report["backends"][index]["works"] == true), works);
             assert!(report["supervisor"]["works"] == true && report["landlock"].as_u64() > Some(0));
         }
+    }
+
+    #[test]
+    fn landlock_is_found_without_securityfs() {
+        if !has_bwrap() {
+            return BWRAP.missing();
+        }
+        let world = world();
+        let mut without = world.command(hosts::BWRAP_PATH);
+        without.args(["--dev-bind", "/", "/", "--tmpfs", "/sys"]).arg(&world.program);
+        let (report, is_well) = examine(without, &[]);
+        let level = &examine(world.pinfold(), &[]).0["landlock"];
+        assert!(is_well && report["landlock"] == *level && level.as_u64() > Some(0), "{report}");
     }
 
     #[test]

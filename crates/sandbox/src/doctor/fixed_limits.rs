@@ -16,7 +16,7 @@ impl Backend {
                 NO_NESTING,
             ],
             Self::Bubblewrap => &[
-                "It does not serve root, nor the agent unless the network is open.",
+                "It does not serve root.",
                 NEW_NEIGHBOURS,
                 "Before bubblewrap 0.12, a command in another sandbox that swaps in a link during start-up can \
                  make an empty file, a folder or a link appear outside. The start is then refused.",
@@ -27,6 +27,7 @@ impl Backend {
             Self::Landlock => &[
                 "Other processes' command lines are visible.",
                 "Ports are shared with the host, so every server is published on its loopback.",
+                "A hidden binary inside a writable folder can still be executed, and so read.",
                 NEW_NEIGHBOURS,
                 NO_NESTING,
             ],

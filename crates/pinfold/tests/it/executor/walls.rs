@@ -109,6 +109,36 @@ fn policies_share_their_servers_without_a_network_namespace_too() {
     other_thread.output(&format!("! (: <>/dev/tcp/127.0.0.1/{port})"));
 }
 
+#[test]
+fn where_only_bwrap_mounts_a_thread_has_one_private_network() {
+    use crate::sandbox::hosts::{self, BWRAP, has_bwrap};
+    if !has_bwrap() {
+        return BWRAP.missing();
+    }
+    let target = Target::pipe();
+    let mut world = World::new(crate::PINFOLD);
+    world.env.remove("PINFOLD_BACKEND");
+    let mut bench = serve_and_fetch(Bench::build(&target, world, |world| {
+        let mut server = hosts::where_only_bwrap_mounts(world);
+        server.arg("exec-server");
+        Box::new(target.connect_through(server, world, Default::default()))
+    }));
+    assert_eq!(bench.executor.describe(&bench.profile).unwrap().backend.unwrap(), "bubblewrap");
+    assert_eq!(
+        bench.output("grep -o '[a-z0-9]*:' /proc/net/dev; grep CapEff /proc/$$/status"),
+        "lo:\nCapEff:\t0000000000000000\n"
+    );
+
+    let host = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = host.local_addr().unwrap();
+    let connect = format!("(: <>/dev/tcp/127.0.0.1/{})", address.port());
+    bench.output(&format!("! {connect}"));
+    let allow = vec![address.to_string()];
+    bench.profile.network = pinfold_policy::Network::Managed { allow, deny: Vec::new() };
+    bench.output(&connect);
+    host.accept().unwrap();
+}
+
 fn serve_and_fetch(mut bench: Bench) -> Bench {
     let server = "from http.server import *
 server = HTTPServer(('127.0.0.1', 0), SimpleHTTPRequestHandler)

@@ -3,11 +3,13 @@
 use std::fs;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use rustix::ioctl::{Opcode, Setter, ioctl};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use rustix::process::Pid;
-use rustix::thread::{LinkNameSpaceType, UnshareFlags};
+use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
 use super::error::{BareError, Context, Result, checked};
 
@@ -35,11 +37,20 @@ impl Network {
     }
 
     pub fn join(&self) -> Result<()> {
-        let enter = |handle: &OwnedFd, kind| {
-            rustix::thread::move_into_link_name_space(handle.as_fd(), Some(kind))
-        };
-        enter(&self.user, LinkNameSpaceType::User).step("join the thread's user namespace")?;
-        enter(&self.net, LinkNameSpaceType::Network).step("join the thread's network")
+        self.enter().step("join the thread's network")
+    }
+
+    /// Makes `command` start in it, while this process stays where it is.
+    pub fn impose_on(&self, command: &mut Command) -> io::Result<()> {
+        let copy = Self { user: self.user.try_clone()?, net: self.net.try_clone()? };
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+        unsafe { command.pre_exec(move || copy.enter()) };
+        Ok(())
+    }
+
+    fn enter(&self) -> io::Result<()> {
+        move_into_link_name_space(self.user.as_fd(), Some(LinkNameSpaceType::User))?;
+        Ok(move_into_link_name_space(self.net.as_fd(), Some(LinkNameSpaceType::Network))?)
     }
 }
 

@@ -157,9 +157,9 @@ impl Attempt<'_> {
         forerunner: Option<Forerunner>,
         on_arrival: OnArrival,
     ) -> Result<(Started, Option<Network>), FromInit> {
-        let init = match self.plan.and_then(|plan| plan.bwrap.as_ref()) {
-            Some(call) => bubblewrap::start(&self, call, thread.map(|thread| &thread.ledger))?,
-            None => self.fork(thread, forerunner)?,
+        let (init, founded) = match self.plan.and_then(|plan| plan.bwrap.as_ref()) {
+            Some(call) => bubblewrap::start(&self, call, thread)?,
+            None => (self.fork(thread, forerunner)?, None),
         };
         loop {
             let (message, mut shared) =
@@ -168,7 +168,9 @@ impl Attempt<'_> {
                 FromInit::AtGate(arrival) => {
                     on_arrival(arrival, shared.pop().ok_or(Errno::MFILE).step("reach init")?)
                 }
-                FromInit::Started => return Ok((init, Network::from_descriptors(shared))),
+                FromInit::Started => {
+                    return Ok((init, founded.or(Network::from_descriptors(shared))));
+                }
                 failure => return Err(failure),
             }
         }

@@ -46,6 +46,8 @@ enum Answer {
 #[derive(Default)]
 pub(crate) struct Shared {
     network: Option<Network>,
+    /// Of the first walls with a closed network. Under another, their servers could not be reached.
+    backend: Option<Backend>,
     gate: Gate,
 }
 
@@ -83,7 +85,9 @@ impl Shared {
         let ledger = self.gate.ledger()?;
         let mut shared = vec![ledger.as_fd()];
         shared.extend(self.network.iter().flat_map(Network::descriptors));
-        let request = Request { policy, options: options.clone(), argv };
+        let is_closed = *policy.network() != pinfold_policy::Network::Open;
+        let backend = self.backend.filter(|_| is_closed).or(options.backend);
+        let request = Request { policy, options: Options { backend, ..options.clone() }, argv };
         keeper.channel.send_with(&request, &shared).step("reach the launcher")?;
         let silence = || Refusal::new("the launcher gave no answer", "Start pinfold again");
         let (backend, memory_kills) = loop {
@@ -93,6 +97,7 @@ impl Shared {
                 }
                 (Answer::Standing(backend, memory_kills), founded) => {
                     self.network = self.network.take().or(Network::from_descriptors(founded));
+                    self.backend = self.backend.or(backend.filter(|_| is_closed));
                     break (backend, memory_kills);
                 }
                 (Answer::Refused(refusal), _) => return Err(refusal),

@@ -1,7 +1,7 @@
 //! The view as arguments for `bwrap`, and what has to be enforced in some other way.
 //!
 //! On a host that needs this backend, whatever `bwrap` starts has no capabilities. So nothing can
-//! be mounted once it has finished, and no namespace of other walls can be joined.
+//! be mounted once it has finished.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -13,7 +13,7 @@ use pinfold_policy::{Access, Kind, Policy};
 use super::landlock::lies_in_writable;
 use super::supervision::FileDuty;
 use super::view::{self, BindMode, Step};
-use super::{LinuxHost, fixed};
+use super::{Brief, LinuxHost, fixed};
 use crate::Refusal;
 
 /// `bwrap` takes 9,000, and the launcher adds a few.
@@ -37,10 +37,6 @@ impl Gaps {
                 condition,
                 "Run as an ordinary user, or use `--backend auto`",
             ));
-        }
-        if host.for_a_thread && *policy.network() != pinfold_policy::Network::Open {
-            let condition = "bwrap cannot give all of a thread's commands one private network";
-            return Err(Refusal::new(condition, USE_ANOTHER));
         }
         let mut gaps = Self { duty: FileDuty::None, holes: Vec::new() };
         for step in view {
@@ -89,16 +85,29 @@ pub(crate) struct Invocation {
     pub options: Vec<(&'static str, Vec<Word>)>,
     /// The folders that are pinned beneath each writable mount.
     pub pins: BTreeMap<PathUri, Vec<PathUri>>,
+    /// Whether it must start inside the thread's private network. It has no option to join one.
+    pub needs_shared_network: bool,
 }
 
 impl Invocation {
-    pub(super) fn plan(view: &[Step], gaps: &Gaps, private_network: bool) -> Result<Self, Refusal> {
-        let mut call = Self::default();
+    /// Makes a private network and nothing else.
+    pub fn for_a_network() -> Self {
+        let (mut call, root) = (Self::default(), fixed("/"));
+        call.add("--unshare-user", []);
+        call.add("--unshare-net", []);
+        call.add("--ro-bind", [&root, &root]);
+        call
+    }
+
+    pub(super) fn plan(brief: &Brief, view: &[Step], gaps: &Gaps) -> Result<Self, Refusal> {
+        let needs_shared_network = brief.network_is_closed() && brief.host.for_a_thread;
+        let mut call = Self { needs_shared_network, ..Self::default() };
         // A supervisor that judges every change keeps the names in place too.
         if gaps.duty < FileDuty::Changes {
             call.pins = pins_by_mount(view);
         }
-        let network = private_network.then_some("--unshare-net");
+        let network =
+            (brief.network_is_closed() && !needs_shared_network).then_some("--unshare-net");
         for option in ["--unshare-pid", "--unshare-ipc", "--as-pid-1"].into_iter().chain(network) {
             call.add(option, []);
         }

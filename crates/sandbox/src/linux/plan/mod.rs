@@ -159,7 +159,7 @@ fn plan_for(
         private_network,
         has_gateway: matches!(policy.network(), Network::Managed { .. })
             || private_network && !policy.grants().published_ports.is_empty(),
-        bwrap: gaps.map(|gaps| Invocation::plan(&view, gaps, private_network)).transpose()?,
+        bwrap: gaps.map(|gaps| Invocation::plan(&brief, &view, gaps)).transpose()?,
         view,
         tmpdir: match policy.needs_private_tmp() {
             false => Tmpdir::Inherited,

@@ -121,6 +121,13 @@ fn bwrap_gets_the_view_with_the_pins_out_of_sight() {
 }
 
 #[test]
+fn for_a_thread_bwrap_makes_no_network_of_its_own() {
+    let call =
+        with_bwrap(&[], LinuxHost { for_a_thread: true, ..LinuxHost::typical() }).bwrap.unwrap();
+    assert!(call.needs_shared_network && !call.to_string().contains("--unshare-net"), "{call}");
+}
+
+#[test]
 fn under_bwrap_the_supervisor_guards_only_files_in_writable_folders() {
     let duty = |rule| with_bwrap(&[rule], LinuxHost::typical()).supervision.map(|plan| plan.files);
     assert_eq!(duty(("/w/secrets", Access::Deny, Kind::Folder)), None);
@@ -133,11 +140,10 @@ fn under_bwrap_the_supervisor_guards_only_files_in_writable_folders() {
 fn what_bwrap_cannot_enforce_goes_to_landlock() {
     let typical = LinuxHost::typical;
     assert_eq!(with_bwrap(&[], typical()).backend, Backend::Bubblewrap);
-    for host in
-        [LinuxHost { is_root: true, ..typical() }, LinuxHost { for_a_thread: true, ..typical() }]
-    {
-        assert_eq!(with_bwrap(&[], host).backend, Backend::Landlock);
-    }
+    assert_eq!(
+        with_bwrap(&[], LinuxHost { is_root: true, ..typical() }).backend,
+        Backend::Landlock
+    );
     let names: Vec<_> = (0..3000).map(|number| format!("/w/{number}")).collect();
     let many: Vec<_> =
         names.iter().map(|name| (name.as_str(), Access::Read, Kind::Folder)).collect();

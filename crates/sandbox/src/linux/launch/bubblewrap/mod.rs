@@ -2,6 +2,9 @@
 //!
 //! `bwrap` stays as a process between the outer one and init. It gets no variable, none of the
 //! command's words and none of its streams: those go to init over the channel.
+//!
+//! A thread's walls share one network, and `bwrap` cannot join one. So a first `bwrap` only makes
+//! it, and each later one is started inside it.
 
 mod audit;
 
@@ -22,7 +25,8 @@ use self::audit::Sources;
 use super::channel::{Channel, FromInit};
 use super::error::{Context, StepError};
 use super::init::{Init, NetworkSource};
-use super::outer::{Attempt, Started};
+use super::namespaces::Network;
+use super::outer::{Attempt, Commons, Started};
 use super::signals::Mask;
 use super::stdio::{self, Modes};
 use super::{probe, programs};
@@ -55,11 +59,12 @@ fn given_up(error: StepError) -> FromInit {
     unavailable(error.with_way_out("Use `--backend auto`"))
 }
 
+/// Also returns the thread's network, if it had none.
 pub(super) fn start(
     attempt: &Attempt,
     invocation: &Invocation,
-    ledger: Option<&OwnedFd>,
-) -> Result<Started, FromInit> {
+    thread: Option<&Commons>,
+) -> Result<(Started, Option<Network>), FromInit> {
     let program = programs::find("bwrap", attempt.policy).ok_or_else(|| {
         let condition =
             "there is no bwrap on PATH outside the working folder and the writable ones";
@@ -75,23 +80,45 @@ pub(super) fn start(
         has_foreground: attempt.terminal.is_some(),
         sources: Sources::identify(view).map_err(given_up)?,
     };
-    let (mut init, complaints) = spawn(&program, invocation)
-        .step(format_args!("start {}", program.display()))
-        .map_err(given_up)?;
-    let Some(((), mut process)) = init.channel.receive_with() else {
-        drop(init);
-        return Err(unavailable(refusal(&program, complaints)));
+    let mut founded = None;
+    let network = match thread.and_then(|thread| thread.network.as_ref()) {
+        _ if !invocation.needs_shared_network => None,
+        None => Some(&*founded.insert(greet(&program, &Invocation::for_a_network(), None)?.1)),
+        network => network,
     };
-    init.behind_bwrap = process.pop();
+    let (init, _) = greet(&program, invocation, network)?;
 
     let mut shared = Vec::from(stdio::streams());
+    let ledger = thread.map(|thread| &thread.ledger);
     shared.extend(attempt.cgroups.iter().chain(ledger).map(AsFd::as_fd));
     init.channel.send_with(&request, &shared).step("reach init").map_err(given_up)?;
-    Ok(init)
+    Ok((init, founded))
+}
+
+/// Starts `bwrap`, and waits until init reports from within it. Also returns init's network.
+fn greet(
+    program: &Path,
+    invocation: &Invocation,
+    network: Option<&Network>,
+) -> Result<(Started, Network), FromInit> {
+    let (mut init, complaints) = spawn(program, invocation, network)
+        .step(format_args!("start {}", program.display()))
+        .map_err(given_up)?;
+    let mut shared = init.channel.receive_with().map_or(Vec::new(), |((), shared)| shared);
+    init.behind_bwrap = shared.split_off(shared.len().min(2)).pop();
+    let Some(network) = Network::from_descriptors(shared) else {
+        drop(init);
+        return Err(unavailable(refusal(program, complaints)));
+    };
+    Ok((init, network))
 }
 
 /// Also returns what `bwrap` prints.
-fn spawn(program: &Path, invocation: &Invocation) -> io::Result<(Started, File)> {
+fn spawn(
+    program: &Path,
+    invocation: &Invocation,
+    network: Option<&Network>,
+) -> io::Result<(Started, File)> {
     let (channel, theirs) = Channel::pair()?;
     let complaints = File::from(rustix::fs::memfd_create(c"bwrap", MemfdFlags::CLOEXEC)?);
     // By descriptor, since the policy may leave this program out of view.
@@ -99,6 +126,7 @@ fn spawn(program: &Path, invocation: &Invocation) -> io::Result<(Started, File)>
     rustix::io::fcntl_setfd(&theirs, FdFlags::empty())?;
 
     let mut command = Command::new(program);
+    network.map_or(Ok(()), |network| network.impose_on(&mut command))?;
     for (option, values) in &invocation.options {
         command.arg(option);
         for value in values {
@@ -141,9 +169,7 @@ pub(super) fn enter() -> Option<()> {
         std::env::args_os().skip(2).map(|number| adopt(number.to_str()?.parse().ok()?));
     let outer = Channel::from(inherited.next()??);
     inherited.for_each(drop);
-    let me = rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty()).ok();
-    outer.send_with(&(), me.as_ref().map(AsFd::as_fd).as_slice()).ok()?;
-    drop(me);
+    report_to(&outer)?;
 
     let (request, mut shared): (Request<Policy>, _) = outer.receive_with()?;
     let Request { policy, host, options, argv, blocked_signals, has_foreground, sources } = request;
@@ -172,6 +198,15 @@ pub(super) fn enter() -> Option<()> {
         outer,
     }
     .run()
+}
+
+/// Hands out this process's network, and a handle on itself if the host gives one.
+fn report_to(outer: &Channel) -> Option<()> {
+    let network = Network::current().ok()?;
+    let me = rustix::process::pidfd_open(rustix::process::getpid(), PidfdFlags::empty());
+    let shared: Vec<_> =
+        network.descriptors().into_iter().chain(me.iter().map(AsFd::as_fd)).collect();
+    outer.send_with(&(), &shared).ok()
 }
 
 /// Takes over an inherited descriptor, and keeps it from the command.
