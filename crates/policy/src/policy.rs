@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::time::SystemTime;
 
 use pinfold_paths::PathUri;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,9 @@ pub struct Policy {
     pub(crate) links: BTreeMap<PathUri, OsString>,
     /// The symbolic links that lead to something protected or hidden.
     pub(crate) guarding_links: BTreeSet<PathUri>,
+    /// When `/etc` last changed, if something in it is hidden. Landlock shows only the neighbours
+    /// that a hidden file had at the start, so installing a package must lead to new walls.
+    pub(crate) system_changed: Option<SystemTime>,
     pub(crate) private_tmp: bool,
     pub(crate) network: Network,
     pub(crate) grants: Grants,
@@ -69,6 +73,7 @@ impl Policy {
             spellings: Spellings::default(),
             links: BTreeMap::new(),
             guarding_links: BTreeSet::new(),
+            system_changed: None,
             private_tmp: false,
             network: Network::Off,
             grants: Grants::default(),

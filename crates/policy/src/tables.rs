@@ -85,6 +85,14 @@ const MOVED_CREDENTIALS: &[(&str, &str)] = &[
 /// Where Kubernetes puts a pod's token.
 const SERVICE_ACCOUNT_TOKENS: &str = "/var/run/secrets";
 
+/// The machine's own secrets on Linux, which only root can read. They lie in this folder.
+pub(crate) const SYSTEM_SETTINGS: &str = "/etc";
+#[rustfmt::skip]
+pub(crate) const SYSTEM_SECRETS: &[&str] = &[
+    "shadow", "shadow-", "gshadow", "gshadow-", "krb5.keytab", "ssh/ssh_host_dsa_key",
+    "ssh/ssh_host_ecdsa_key", "ssh/ssh_host_ed25519_key", "ssh/ssh_host_rsa_key",
+];
+
 /// Folders, each with the names that stores may have in it.
 pub(crate) fn usual_credential_stores(site: &Site) -> Vec<(PathBuf, &'static [&'static str])> {
     let of_platform = match site.platform {

@@ -37,7 +37,23 @@ impl Draft<'_> {
                 self.restrict_linked_files(&located, Access::Deny, &Origin::Credentials)?;
             }
         }
+        if is_linux_root() {
+            self.hide_system_secrets()?;
+        }
         self.site.home.as_ref().map_or(Ok(()), |home| self.hide_ssh(&home.join(".ssh")))
+    }
+
+    fn hide_system_secrets(&mut self) -> Result<(), Error> {
+        let settings = self.locator.locate(Path::new(tables::SYSTEM_SETTINGS))?;
+        // Whoever grants writing there wants packages and users to be added, which takes these.
+        if self.policy.access(&settings.uri) == Access::Write {
+            return Ok(());
+        }
+        for name in tables::SYSTEM_SECRETS {
+            self.restrict(&settings.path.join(name), Access::Deny, Origin::Credentials)?;
+        }
+        self.policy.system_changed = settings.path.metadata().and_then(|it| it.modified()).ok();
+        Ok(())
     }
 
     /// Dotfile managers fill a store with links to files that lie elsewhere.
@@ -109,4 +125,11 @@ impl Draft<'_> {
         }
         self.restrict(path, Access::Deny, Origin::Dotenv).map(drop)
     }
+}
+
+pub(super) fn is_linux_root() -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::process::geteuid().is_root();
+    #[cfg(not(target_os = "linux"))]
+    false
 }

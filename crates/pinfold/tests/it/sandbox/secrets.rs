@@ -22,6 +22,55 @@ fn credential_stores_are_hidden_and_never_look_empty() {
 }
 
 #[test]
+fn a_hidden_folder_cannot_be_listed() {
+    for world in each_user() {
+        world.host("mkdir private; touch private/a");
+        let script = "for it in ~/.aws ~/.ssh private; do ls $it 2>/dev/null || echo -n x; done";
+        prints(&world, &["--deny", "private"], script, "xxx");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_machines_own_secrets_are_hidden_from_root() {
+    let Some(world) = each_user().into_iter().nth(1) else {
+        pinfold_testkit::skip!("only root could read the machine's secrets");
+    };
+    world.host(&format!(
+        "mkdir -p ~/etc/ssh; cd ~/etc; echo public > ssh/ssh_host_rsa_key.pub
+         echo {CANARY} | tee shadow shadow- gshadow ssh/ssh_host_rsa_key"
+    ));
+    let files_read = |flags: &str| {
+        let script = format!(
+            "mount -t tmpfs none /etc && cp -r ~/etc / &&
+             \"$0\" sandbox {flags} -- sh -c 'grep -rls . /etc | sort'"
+        );
+        let mut command = world.command("unshare");
+        command.args(["--mount", "sh", "-c", &script]).arg(&world.program).finish()
+    };
+    let run = files_read("");
+    if run.err.starts_with("unshare:") {
+        pinfold_testkit::skip!("missing: a mount namespace for stand-in files");
+    }
+    assert_eq!(run.out, "/etc/ssh/ssh_host_rsa_key.pub\n", "{run:?}");
+    assert_eq!(files_read("--read /etc/shadow").out, format!("/etc/shadow\n{}", run.out));
+    assert_eq!(files_read("--write /etc").out.lines().count(), 5);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hidden_program_does_not_run_unless_it_is_a_binary_on_landlock() {
+    let world = world();
+    world.host(
+        "mkdir tools; printf '#!/bin/sh\\necho script' > tools/script; cp /bin/echo tools/plain
+                chmod +x tools/script; chmod -x tools/plain; cp /bin/echo tools/binary",
+    );
+    let script = "chmod +x tools/plain; for it in script plain binary; do tools/$it $it; done; :";
+    let wanted = if super::has_view(&world) { "" } else { "binary" };
+    prints(&world, &["--deny", "tools"], script, wanted);
+}
+
+#[test]
 fn stores_are_hidden_through_links() {
     let world = world();
     world.host(&format!(

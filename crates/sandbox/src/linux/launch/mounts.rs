@@ -88,7 +88,7 @@ fn try_step(step: &Step, sources: &mut Sources) -> io::Result<()> {
         Step::HideFile(path) => cover(path, &mut sources.file_cover, || {
             copy_of(&open_exactly(Path::new("/dev/null"))?, READ_ONLY | NO_DEVICES)
         }),
-        Step::HideFolder(path) => cover(path, &mut sources.folder_cover, || tmpfs(0, READ_ONLY)),
+        Step::HideFolder(path) => cover(path, &mut sources.folder_cover, locked_folder),
         Step::Tmpfs { path, mode } => attach_at(&tmpfs(*mode, MountAttrFlags::empty())?, path),
         Step::MakeFolder { path, mode } => {
             Ok(rustix::fs::mkdir(path.to_native()?, Mode::from_raw_mode(*mode))?)
@@ -136,6 +136,15 @@ fn cover(
     match first {
         Some(first) => attach_at(&copy_of(first, MountAttrFlags::empty())?, path),
         None => attach_at(first.insert(make()?), path),
+    }
+}
+
+/// No mode stops root, who keeps the right to work on other users' files. But this folder opens
+/// only to those who may trace init, and no command may.
+fn locked_folder() -> io::Result<OwnedFd> {
+    match rustix::process::geteuid().is_root() {
+        true => copy_of(&open_exactly(Path::new("/proc/1/fdinfo"))?, READ_ONLY | NO_DEVICES),
+        false => tmpfs(0, READ_ONLY),
     }
 }
 

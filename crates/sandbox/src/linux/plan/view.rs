@@ -41,7 +41,7 @@ pub(crate) enum Step {
     Protect(PathUri),
     /// Covers a file with a device that cannot be opened.
     HideFile(PathUri),
-    /// Covers a folder with an empty one that cannot be entered.
+    /// Covers a folder with one that cannot be opened.
     HideFolder(PathUri),
     /// Covers a folder with an empty one, which the following steps furnish.
     Tmpfs {
