@@ -40,6 +40,11 @@ pub(crate) fn present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(Error::new(format_args!(
+            "cannot read {}: {error}; check its owner, or inside pinfold's own sandbox set \
+             PINFOLD_HOME to another folder",
+            path.display()
+        ))),
         Err(error) => Err(Error::new(format_args!("cannot read {}: {error}", path.display()))),
     }
 }

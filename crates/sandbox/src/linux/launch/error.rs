@@ -67,6 +67,9 @@ impl From<StepError> for Refusal {
             Some(libc::EAGAIN | libc::ENOMEM | libc::EMFILE | libc::ENFILE | libc::ENOSPC) => {
                 "The machine is short of resources; free some, or raise the limit"
             }
+            Some(libc::ENOSYS) => {
+                "A filter on system calls refuses that; run pinfold outside any other sandbox"
+            }
             _ => "`pinfold sandbox --dry-run` shows the steps",
         })
     }
