@@ -164,6 +164,30 @@ fn resolving_again_notices_added_and_replaced_secrets_and_nothing_else() {
     assert_ne!(resolve(), second);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn one_walk_serves_all_patterns_and_is_not_repeated() {
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+    let home = Home::with(&["w/a/b/c/d/e/key.p7"]);
+    let patterns: Vec<_> = (0..15).map(|number| format!("**/*.p{number}")).collect();
+    let rules: Vec<_> = patterns.iter().map(|pattern| (pattern.as_str(), Deny)).collect();
+    let (mut resolver, profile) = (home.resolver(&[]), profile(BuiltIn::ReadOnly, &rules));
+    // Long enough for the listings to be kept.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    let events = inotify::init(CreateFlags::NONBLOCK).unwrap();
+    // With the closes between them, the kernel does not fold the opens into one.
+    let uses = WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE;
+    inotify::add_watch(&events, home.root.join("w/a/b/c/d/e"), uses).unwrap();
+    for _ in 0..3 {
+        let hidden = resolver.resolve(&profile).unwrap().hidden_workspace_files();
+        assert_eq!(hidden, [home.uri("w/a/b/c/d/e/key.p7")]);
+    }
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 1024];
+    let mut reader = inotify::Reader::new(&events, &mut buffer);
+    assert_eq!(std::iter::from_fn(|| reader.next().ok().map(drop)).count(), 2);
+}
+
 #[test]
 fn a_policy_survives_the_trip_to_a_launcher() {
     let home = Home::with(&["w/.env"]);
