@@ -61,13 +61,17 @@ impl Network {
 }
 
 impl Policy {
-    /// The variables that a command lacks if it gets a host after this policy was made.
-    pub fn variables_for_downloads(&self) -> impl Iterator<Item = (&'static str, PathUri)> {
+    /// The variables to change for a command that may get a host after this policy was made. The
+    /// tools take an empty one as unset.
+    pub fn variables_for_downloads(&self) -> impl Iterator<Item = (&str, String)> {
         let is_private = |(path, rule): &(&PathUri, &Rule)| {
             rule.origin == Origin::PrivateCache && self.access(path) == Access::Write
         };
         let cache = self.rules().find(is_private).map(|(path, _)| path);
-        PRIVATE_IF_ONLINE.iter().filter_map(move |(name, it)| Some((*name, cache?.join(it).ok()?)))
+        let private = PRIVATE_IF_ONLINE
+            .iter()
+            .filter_map(move |(name, it)| Some((*name, cache?.join(it).ok()?.to_string())));
+        private.chain(self.lending_variables.iter().map(|name| (name.as_str(), String::new())))
     }
 
     /// The user's own cache that holds `path`. A tool needs all of it, not the one file that it

@@ -41,6 +41,8 @@ pub struct Policy {
     pub(crate) limits: Limits,
     pub(crate) variables: Vec<(OsString, OsString)>,
     pub(crate) withheld_variables: Vec<String>,
+    /// The variables that point a tool at a cache which it cannot write.
+    pub(crate) lending_variables: Vec<String>,
 }
 
 /// The access to a path, and the reason for it.
@@ -81,6 +83,7 @@ impl Policy {
             limits: Limits::default(),
             variables: Vec::new(),
             withheld_variables: Vec::new(),
+            lending_variables: Vec::new(),
         }
     }
 

@@ -16,7 +16,7 @@ mod settings;
 mod submodules;
 #[cfg(test)]
 mod tests;
-mod untrusted;
+pub(crate) mod untrusted;
 mod work_tree;
 
 pub use config::git_setting_names;

@@ -20,7 +20,7 @@ pub(super) fn open(path: &Path) -> Option<Take<File>> {
 }
 
 /// The content of a regular file of at most `max_bytes`.
-pub(super) fn read(path: &Path, max_bytes: usize) -> Option<Vec<u8>> {
+pub(crate) fn read(path: &Path, max_bytes: usize) -> Option<Vec<u8>> {
     let mut file = open(path)?;
     let mut content =
         vec![0; usize::try_from(file.limit()).ok().filter(|&size| size <= max_bytes)?];

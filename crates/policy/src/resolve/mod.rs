@@ -4,6 +4,7 @@ mod draft;
 #[cfg(windows)]
 mod drive;
 mod git_grant;
+mod lent_caches;
 mod locate;
 mod plain_git;
 mod protected;
@@ -112,6 +113,15 @@ impl Resolver {
             ssh_agent = draft.grant_sockets(&profile.grants, &roots[0].path)?;
         }
 
+        let cache = cache.filter(|cache| draft.policy.access(&cache.uri) == Access::Write);
+        let mut redirects = Vec::new();
+        if cache.is_some() && !profile.network.is_online() {
+            let above =
+                repository.iter().map(|it| &*it.work_tree).filter(|it| *it != roots[0].path);
+            let projects: Vec<_> = [&*roots[0].path].into_iter().chain(above).collect();
+            redirects = draft.lend_caches(&projects);
+        }
+
         self.editable = draft.editable;
         #[cfg(target_os = "macos")]
         {
@@ -123,11 +133,11 @@ impl Resolver {
             let rule = decision.origin.to_string();
             return Err(Error::HiddenWorkspace { path: roots.swap_remove(0).path, rule });
         }
-        let cache = cache.filter(|cache| policy.access(&cache.uri) == Access::Write);
-        let redirects = match policy.is_unconfined() {
-            true => Vec::new(),
-            false => caches::redirects(cache.as_ref().map(|it| &*it.path), &profile.network),
-        };
+        policy.lending_variables = redirects.iter().map(|(name, _)| (*name).to_owned()).collect();
+        if !policy.is_unconfined() {
+            redirects
+                .extend(caches::redirects(cache.as_ref().map(|it| &*it.path), &profile.network));
+        }
         let environment = environment::filter(&profile.environment, &self.site, redirects);
         policy.variables = environment.variables;
         if let Some((name, socket)) = ssh_agent {

@@ -74,7 +74,7 @@ impl ManagedNetwork {
         let wanted = policy.variables_for_downloads().filter(|(name, _)| {
             may_download && !own.clone().any(|other| other.eq_ignore_ascii_case(name))
         });
-        wanted.map(|(name, folder)| (name.to_owned(), folder.to_string())).collect()
+        wanted.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
     pub fn add_denials(&self, mut progress: Progress) -> Progress {

@@ -201,10 +201,12 @@ fn a_published_port_outlasts_the_walls_that_opened_it(target: &Target) {
 fn npm_gets_a_cache_of_its_own_once_it_could_download(target: &Target) {
     let has_one =
         |bench: &Bench| bench.finish(bench.command(r#"mkdir -p "$npm_config_cache""#)).1 == 0;
+    let pnpm_can_download = |bench: &Bench| bench.output("echo $pnpm_config_frozen_store") == "\n";
     let mut bench = target.bench();
-    assert!(!has_one(&bench));
+    bench.world.host("mkdir -p ~/.local/share/pnpm/store; touch pnpm-lock.yaml");
+    assert!(!has_one(&bench) && !pnpm_can_download(&bench));
     bench.allow(&["registry.test"]);
-    assert!(has_one(&bench));
+    assert!(has_one(&bench) && pnpm_can_download(&bench));
     bench.profile.network = Network::Off;
     assert!(!has_one(&bench));
     bench.executor.next_held_connection(Duration::ZERO).unwrap();

@@ -3,6 +3,7 @@
 
 use std::env;
 
+use pinfold_testkit::clients::Clients;
 use pinfold_testkit::{Finish, Prerequisite};
 
 use super::world;
@@ -10,11 +11,17 @@ use super::world;
 /// `preparation` fills the user's caches, from a package in `~/lib`.
 fn builds(tool: &'static str, preparation: &str, build: &str, wanted: &str) {
     let mut world = world();
-    let path = format!("{}:{}", world.env["PATH"], env::var("PATH").unwrap_or_default());
+    let mut path = format!("{}:{}", world.env["PATH"], env::var("PATH").unwrap_or_default());
+    let installed_by_ci = cfg!(target_os = "linux") && ["pnpm", "uv", "yarn"].contains(&tool);
+    if installed_by_ci {
+        let Some(clients) = Clients::find() else { return };
+        let folders = [clients.node_modules().join(".bin"), clients.pip().with_file_name("")];
+        path = format!("{}:{path}:{}", folders[0].display(), folders[1].display());
+    }
     world.env.insert("PATH".into(), path);
     let probe = format!("{tool} --version || {tool} version");
     if !world.command("sh").args(["-c", &probe]).finish().status.success() {
-        return Prerequisite { name: tool, installed_by_ci: false }.missing();
+        return Prerequisite { name: tool, installed_by_ci }.missing();
     }
     let publish = "publish() { git init -q; git add .; git commit -qm lib; cd ../project; }";
     world.host(&format!("{publish}; mkdir ~/lib ~/.cache; cd ~/lib\n{preparation}"));
@@ -63,6 +70,48 @@ fn npm() {
         tar czf lib.tgz package; cd ../project; echo {} > package.json
         npm install --offline --no-audit ../lib/lib.tgz; rm -r ../lib/* node_modules"#;
     builds("npm", preparation, "npm ci --offline --no-audit && ls node_modules", "lib");
+}
+
+/// Runs `install` on a project with one package, which only that run can download.
+fn from_a_server_that_is_gone(install: &str) -> String {
+    format!(
+        r#"mkdir package; echo '{{"name": "lib", "version": "1.0.0"}}' > package/package.json
+        tar czf lib.tgz package; mkfifo started
+        python3 -um http.server -b 127.0.0.1 0 > started 2>&1 & trap "kill $!" EXIT
+        exec 3< started; read -u 3 _ _ _ _ _ port _; cd ../project
+        echo "{{\"dependencies\": {{\"lib\": \"http://127.0.0.1:$port/lib.tgz\"}}}}" > package.json
+        {install}"#
+    )
+}
+
+#[test]
+fn pnpm() {
+    let install = "pnpm install --config.update-notifier=false";
+    let build = "pnpm install --offline && ls node_modules/lib/";
+    for afterwards in ["rm node_modules/.pnpm-workspace-state*", "rm -r node_modules"] {
+        let preparation = from_a_server_that_is_gone(&format!("{install}; {afterwards}"));
+        builds("pnpm", &preparation, build, "package.json");
+    }
+}
+
+#[test]
+fn yarn() {
+    let install =
+        "echo 'disable-self-update-check true' > .yarnrc; yarn install; rm -r node_modules";
+    let build = "yarn install --offline && ls node_modules/lib";
+    builds("yarn", &from_a_server_that_is_gone(install), build, "package.json");
+}
+
+#[test]
+fn pnpm_is_lent_the_store_that_it_used_unless_it_can_write_or_download() {
+    let (world, script) = (world(), "echo ${pnpm_config_store_dir#~}-$pnpm_config_frozen_store");
+    world.host("mkdir -p ~/.local/share/pnpm/store ~/Library/pnpm/store ~/moved sub node_modules");
+    super::prints(&world, &[], script, "-");
+    world.host("touch pnpm-lock.yaml; echo storeDir: ~/moved/v11 > node_modules/.modules.yaml");
+    super::prints(&world, &[], script, "/moved-true");
+    super::prints(&world, &["-C", "sub"], script, "/moved-true");
+    super::prints(&world, &["--write", "~/moved"], script, "-");
+    super::prints(&world, &["--allow-network"], script, "-");
 }
 
 #[test]
