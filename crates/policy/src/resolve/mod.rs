@@ -1,11 +1,13 @@
 //! Turns a profile into a policy by looking at the machine's files. It changes none of them.
 
+mod close;
 mod draft;
 #[cfg(windows)]
 mod drive;
 mod git_grant;
 mod lent_caches;
 mod locate;
+mod open;
 mod plain_git;
 mod protected;
 mod review;
@@ -21,20 +23,17 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use pinfold_paths::PathUri;
-use sha2::{Digest, Sha256};
 
+use self::close::scan_areas;
 use self::draft::Draft;
 use self::locate::{Located, Locator};
 pub use self::plain_git::{GitCalls, Withheld};
-use self::scan::{Area, BUILT_IN_LEVELS, Finding, Scanner};
+use self::scan::Scanner;
 pub use self::sockets::is_socket;
-use self::user_rules::Placed;
-use crate::folder;
 use crate::git::Repository;
-use crate::globs::Globs;
 use crate::{
-    Access, BuiltIn, Error, Found, Grants, Kind, Limits, Network, Origin, Platform, Policy,
-    Profile, Site, caches, environment, gpu_nodes,
+    Access, BuiltIn, Error, Kind, Limits, Network, Origin, Policy, Profile, Site, caches,
+    environment,
 };
 
 /// Upkeep in the background would be ended with the sandbox, and leave its locks behind.
@@ -159,150 +158,6 @@ impl Resolver {
     }
 }
 
-impl Draft<'_> {
-    /// Adds the base profile's grants and the user's rules. Returns the private cache.
-    fn open(
-        &mut self,
-        profile: &Profile,
-        roots: &[Located],
-        placed: &[Placed],
-    ) -> Result<Option<Located>, Error> {
-        let mut temporary = Vec::new();
-        let candidates = [
-            (self.slash_tmp(), profile.exclude_slash_tmp),
-            (self.tmpdir(), profile.exclude_tmpdir),
-        ];
-        for (path, excluded) in candidates {
-            let Some(path) = path else { continue };
-            if let Some(located) = self.locator.locate_unless_absent(&path)?
-                && located.kind() == Some(Kind::Folder)
-            {
-                temporary.push((located, excluded));
-            }
-        }
-        let granted = placed.iter().filter(|placed| placed.rule.access == Access::Write);
-        let editable = roots
-            .iter()
-            .chain(temporary.iter().map(|(located, _)| located))
-            .chain(granted.map(|placed| &placed.located));
-        self.editable = editable.map(|located| located.uri.clone()).collect();
-
-        let mut cache = None;
-        if profile.base.is_some_and(BuiltIn::writes_workspace) {
-            roots
-                .iter()
-                .for_each(|root| self.grant(root.clone(), Access::Write, Origin::Workspace));
-            for (located, _) in temporary.iter().filter(|(_, excluded)| !excluded) {
-                self.grant(located.clone(), Access::Write, Origin::Temporary);
-            }
-            cache = self.private_cache(&roots[0]);
-            cache
-                .iter()
-                .for_each(|cache| self.grant(cache.clone(), Access::Write, Origin::PrivateCache));
-        }
-
-        for placed in placed.iter().filter(|placed| placed.pattern.is_none()) {
-            match placed.rule.access {
-                Access::Deny => self.insert(placed.located.clone(), Access::Deny, placed.origin()),
-                access => self.grant(placed.located.clone(), access, placed.origin()),
-            }
-            if let Some(folder) = &placed.located.blocked_at {
-                self.hide_unscannable(folder)?;
-            }
-        }
-        let patterns = placed.iter().filter(|placed| placed.pattern.is_some());
-        let links = patterns.flat_map(|placed| &placed.located.links);
-        self.policy.guarding_links.extend(links.map(|(link, _)| link.clone()));
-        let globs = placed.iter().filter_map(|placed| placed.glob(self.site.platform));
-        self.policy.globs = Globs::new(globs.collect())?;
-
-        // Programs use `$TMPDIR` where it is set, which puts it last.
-        let usable =
-            |(located, _): &(Located, bool)| self.policy.access(&located.uri) == Access::Write;
-        self.policy.private_tmp = !temporary.last().is_some_and(usable);
-        Ok(cache)
-    }
-
-    fn open_for_grants(
-        &mut self,
-        grants: &Grants,
-        repositories: &[Repository],
-    ) -> Result<(), Error> {
-        for repository in repositories {
-            if grants.git {
-                self.grant_git(repository)?;
-            }
-            let common = self.locator.locate(&repository.common_dir).ok();
-            self.policy.git_folders.extend(common.map(|located| located.uri));
-        }
-        if grants.gpu && self.site.platform == Platform::Linux {
-            for node in gpu_nodes() {
-                let located = self.locator.locate(&node)?;
-                self.grant(located, Access::Write, Origin::Gpu);
-            }
-        }
-        Ok(())
-    }
-
-    /// This workspace's cache, unless it cannot be made.
-    fn private_cache(&mut self, workspace: &Located) -> Option<Located> {
-        let digest = Sha256::digest(workspace.path.as_os_str().as_encoded_bytes());
-        let name = hex::encode(&digest[..8]);
-        let located =
-            self.locator.locate(&self.site.cache_folder()?.join("workspaces").join(name)).ok()?;
-        let usable = match &located.found {
-            Found::Present { kind, .. } => *kind == Kind::Folder,
-            Found::Missing { nearest_existing } => nearest_existing
-                .to_native()
-                .is_ok_and(|path| path.is_dir() && folder::is_writable(&path)),
-        };
-        usable.then_some(located)
-    }
-
-    /// Adds everything that hides or protects.
-    fn close(
-        &mut self,
-        profile: &Profile,
-        findings: Vec<(PathBuf, Finding)>,
-        repositories: Vec<Repository>,
-        committed_dotenvs: &mut HashSet<PathBuf>,
-    ) -> Result<(), Error> {
-        let hides = profile.base.is_none_or(BuiltIn::hides_secrets);
-        self.guard_pinfold_home(if hides { Access::Deny } else { Access::Read })?;
-        if hides {
-            self.hide_credentials()?;
-        }
-        let mut work_trees: Vec<_> = repositories.into_iter().map(|it| it.work_tree).collect();
-        for (path, finding) in findings {
-            match finding {
-                Finding::Dotenv if hides => self.hide_dotenv(&path, committed_dotenvs)?,
-                Finding::Dotenv => {}
-                Finding::GitEntry => work_trees.extend(path.parent().map(Path::to_owned)),
-                Finding::AgentFolder => self.protect(&path, Origin::AgentSettings)?,
-                Finding::Matched(origin) => self.deny_match(&path, origin)?,
-                Finding::Unlistable if hides => self.hide_unscannable(&path)?,
-                Finding::Unlistable => {}
-            }
-        }
-        if self.policy.rules.values().any(|rule| rule.access == Access::Write) {
-            self.protect_git(work_trees)?;
-            self.protect_startup_files()?;
-        }
-        self.protect_own_files()
-    }
-
-    /// Gives a pattern's match a rule of its own, for the backends that know no patterns.
-    fn deny_match(&mut self, path: &Path, origin: Origin) -> Result<(), Error> {
-        let Some(located) = self.locator.locate_unless_absent(path)? else { return Ok(()) };
-        match &located.blocked_at {
-            Some(folder) => self.hide_unscannable(folder)?,
-            None if located.kind().is_some() => self.insert(located, Access::Deny, origin),
-            None => {}
-        }
-        Ok(())
-    }
-}
-
 fn existing_folder(locator: &mut Locator, path: &Path) -> Result<Located, Error> {
     let located = locator.locate(path)?;
     let cause = match located.kind() {
@@ -326,38 +181,4 @@ fn check_unrestricted(profile: &Profile) -> Result<(), Error> {
             return Ok(());
         };
     Err(Error::RestrictedFullAccess(restriction))
-}
-
-fn scan_areas(
-    roots: &[Located],
-    placed: &[Placed],
-    policy: &Policy,
-    repository: Option<&Repository>,
-) -> Vec<Area> {
-    let granted =
-        placed.iter().filter(|placed| placed.is_project_folder()).map(|placed| &placed.located);
-    let folders =
-        roots.iter().chain(granted).filter(|located| located.kind() == Some(Kind::Folder));
-    let built_in = |folder: &Path, levels| Area {
-        folder: folder.to_owned(),
-        built_in: Some(levels),
-        patterns: None,
-    };
-    let mut areas: Vec<_> =
-        folders.map(|located| built_in(&located.path, BUILT_IN_LEVELS)).collect();
-
-    // A package in a larger repository often keeps its `.env` further up.
-    if let Some(repository) = repository {
-        let above = roots[0].path.ancestors().skip(1);
-        let in_repository = above.take_while(|folder| folder.starts_with(&repository.work_tree));
-        areas.extend(in_repository.map(|folder| built_in(folder, 0)));
-    }
-    for glob in policy.globs() {
-        let Ok(folder) = glob.base.to_native() else { continue };
-        match areas.iter_mut().find(|area| area.folder == folder) {
-            Some(area) => area.patterns = area.patterns.max(Some(glob.levels())),
-            None => areas.push(Area { folder, built_in: None, patterns: Some(glob.levels()) }),
-        }
-    }
-    areas
 }
