@@ -42,8 +42,8 @@ fn the_callers_shell_can_suspend_continue_and_interrupt_a_command() {
     session.exchange("$P sandbox -- sh -c 'echo up$((1+1)); read x; echo got-$x; sleep 1; kill -TSTP 0; echo back$((1+1)); exec sleep 50'\n", "up2");
     session.exchange("\x1a", "Stopped");
     session.exchange("fg\n", "read x");
-    // An editor suspends itself like this. The pause lets the `SIGCONT` that pinfold passes on for
-    // `fg` arrive first.
+    // An editor suspends itself like this. On macOS, the pause lets the `SIGCONT` that pinfold
+    // passes on for `fg` arrive first.
     session.exchange("it\n", "Stopped");
     session.exchange("fg\n", "back2");
     session.exchange("\x03", "^C");
@@ -75,24 +75,34 @@ fn a_command_that_is_killed_leaves_the_terminal_as_it_was() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_command_that_suspends_itself_right_after_fg_stays_suspended() {
+    use std::fs::read_to_string;
     use std::os::unix::process::CommandExt;
 
     use rustix::process::{self, Pid, Signal, WaitOptions};
 
     let world = world();
     let mut command = world.sandbox(&[]);
-    command.args(["sh", "-c", "for n in $(seq 30); do echo $n > round; kill -TSTP $$; done"]);
+    command.args(["sh", "-c", "for n in 1 2 3; do echo $n > round; kill -TSTP $$; done"]);
     let mut child = command.process_group(0).spawn().unwrap();
     let job = Pid::from_child(&child);
-    for round in 1..=30 {
-        let (_, status) = process::waitpid(Some(job), WaitOptions::UNTRACED).unwrap().unwrap();
-        let reached = std::fs::read_to_string(world.workspace.join("round")).unwrap();
-        assert_eq!((status.stopped(), reached), (true, format!("{round}\n")));
-        // As `fg` does it, and as a program does that knows only pinfold's ID.
-        match round % 3 {
-            0 => process::kill_process(job, Signal::CONT).unwrap(),
-            _ => process::kill_process_group(job, Signal::CONT).unwrap(),
-        }
+    let job_stops =
+        || process::waitpid(Some(job), WaitOptions::UNTRACED).unwrap().unwrap().1.stopped();
+    assert!(job_stops());
+    let status = |id: &u32| read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
+    let is_stopped_shell = |id: &u32| status(id).contains("(sh) T");
+    let shell = world.processes("round").into_iter().find(is_stopped_shell).unwrap();
+    let is_stopped_in = |round: &str| {
+        read_to_string(world.workspace.join("round")).unwrap().trim() == round
+            && is_stopped_shell(&shell)
+    };
+
+    // `fg` continues the whole group, and the command may run well before pinfold does.
+    process::kill_process(Pid::from_raw(shell as i32).unwrap(), Signal::CONT).unwrap();
+    assert!(eventually(|| is_stopped_in("2")));
+    for round in ["2", "3"] {
+        process::kill_process(job, Signal::CONT).unwrap();
+        assert!(job_stops() && is_stopped_in(round), "{round}");
     }
+    process::kill_process_group(job, Signal::CONT).unwrap();
     assert!(child.wait().unwrap().success());
 }
