@@ -139,6 +139,26 @@ fn where_only_bwrap_mounts_a_thread_has_one_private_network() {
     host.accept().unwrap();
 }
 
+#[test]
+fn on_landlock_root_reads_what_was_added_beside_the_machines_secrets() {
+    let (target, mut world) = (Target::pipe(), World::of_current_user(crate::PINFOLD));
+    if !world.command("unshare").args(["--mount", "true"]).status().is_ok_and(|it| it.success()) {
+        pinfold_testkit::skip!("missing: a mount namespace for stand-in files");
+    }
+    world.env.insert("PINFOLD_BACKEND".into(), "landlock".into());
+    let bench = Bench::build(&target, world, |world| {
+        let script = "mount -t tmpfs none /etc && touch /etc/shadow && exec \"$0\" exec-server";
+        let mut server = world.command("unshare");
+        server.args(["--mount", "sh", "-c", script]).arg(&world.program);
+        Box::new(target.connect_through(server, world, Default::default()))
+    });
+    bench.output("! cat /etc/shadow");
+    let full_access = Profile::built_in(BuiltIn::DangerFullAccess);
+    let install = bench.command("test ! -e /etc/passwd && echo new > /etc/installed");
+    assert_eq!(ended(bench.executor.run(&full_access, install, UNTIL_IT_ENDS)).1, 0);
+    assert_eq!(bench.output("cat /etc/installed"), "new\n");
+}
+
 fn serve_and_fetch(mut bench: Bench) -> Bench {
     let server = "from http.server import *
 server = HTTPServer(('127.0.0.1', 0), SimpleHTTPRequestHandler)
