@@ -79,15 +79,11 @@ impl Supervisor<'_> {
                 )
             })?;
         }
-        if socket.is_datagram() {
-            if if socket.is_internet() {
-                duty.mutes_udp
-            } else {
-                family == libc::AF_UNIX && duty.mutes_unix_datagrams
-            } {
-                // It takes effect although UDP complains that it is not connected.
-                _ = rustix::net::shutdown(&socket.handle, Shutdown::Write);
-            }
+        let is_muted = socket.is_internet() && duty.mutes_udp
+            || family == libc::AF_UNIX && duty.mutes_unix_datagrams;
+        if socket.is_datagram() && is_muted {
+            // It takes effect although UDP complains that it is not connected.
+            _ = rustix::net::shutdown(&socket.handle, Shutdown::Write);
         }
         // `listen` is left to the kernel, so a socket could come to serve without being seen there.
         if socket.is_datagram() || confined && socket.is_internet() {
