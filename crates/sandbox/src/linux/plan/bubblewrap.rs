@@ -85,13 +85,13 @@ pub(crate) struct Invocation {
     pub options: Vec<(&'static str, Vec<Word>)>,
     /// The folders that are pinned beneath each writable mount.
     pub pins: BTreeMap<PathUri, Vec<PathUri>>,
-    /// Whether it must start inside the thread's private network. It has no option to join one.
-    pub needs_shared_network: bool,
+    /// If it must start inside the thread's private network, the call that makes that once.
+    pub shared_network: Option<Box<Self>>,
 }
 
 impl Invocation {
     /// Makes a private network and nothing else.
-    pub fn for_a_network() -> Self {
+    fn for_a_network() -> Self {
         let (mut call, root) = (Self::default(), fixed("/"));
         call.add("--unshare-user", []);
         call.add("--unshare-net", []);
@@ -100,14 +100,15 @@ impl Invocation {
     }
 
     pub(super) fn plan(brief: &Brief, view: &[Step], gaps: &Gaps) -> Result<Self, Refusal> {
-        let needs_shared_network = brief.network_is_closed() && brief.host.for_a_thread;
-        let mut call = Self { needs_shared_network, ..Self::default() };
+        let mut call = Self::default();
+        let mut network = brief.network_is_closed().then_some("--unshare-net");
+        if network.take_if(|_| brief.host.for_a_thread).is_some() {
+            call.shared_network = Some(Box::new(Self::for_a_network()));
+        }
         // A supervisor that judges every change keeps the names in place too.
         if gaps.duty < FileDuty::Changes {
             call.pins = pins_by_mount(view);
         }
-        let network =
-            (brief.network_is_closed() && !needs_shared_network).then_some("--unshare-net");
         for option in ["--unshare-pid", "--unshare-ipc", "--as-pid-1"].into_iter().chain(network) {
             call.add(option, []);
         }

@@ -124,7 +124,7 @@ fn bwrap_gets_the_view_with_the_pins_out_of_sight() {
 fn for_a_thread_bwrap_makes_no_network_of_its_own() {
     let call =
         with_bwrap(&[], LinuxHost { for_a_thread: true, ..LinuxHost::typical() }).bwrap.unwrap();
-    assert!(call.needs_shared_network && !call.to_string().contains("--unshare-net"), "{call}");
+    assert!(call.shared_network.is_some() && !call.to_string().contains("--unshare-net"), "{call}");
 }
 
 #[test]

@@ -81,10 +81,10 @@ pub(super) fn start(
         sources: Sources::identify(view).map_err(given_up)?,
     };
     let mut founded = None;
-    let network = match thread.and_then(|thread| thread.network.as_ref()) {
-        _ if !invocation.needs_shared_network => None,
-        None => Some(&*founded.insert(greet(&program, &Invocation::for_a_network(), None)?.1)),
-        network => network,
+    let network = match (&invocation.shared_network, thread.and_then(|it| it.network.as_ref())) {
+        (None, _) => None,
+        (Some(founding), None) => Some(&*founded.insert(greet(&program, founding, None)?.1)),
+        (Some(_), standing) => standing,
     };
     let (init, _) = greet(&program, invocation, network)?;
 
