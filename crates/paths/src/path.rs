@@ -46,6 +46,15 @@ impl PathUri {
         Some(PathUri { root: self.root, bytes: self.bytes[..self.last_mark()?].to_vec() })
     }
 
+    /// The deepest path that contains both. Paths below different roots have none.
+    pub fn common_ancestor(&self, other: &PathUri) -> Option<PathUri> {
+        let mut place = self.clone();
+        while !place.contains(other) {
+            place.bytes.truncate(place.last_mark()?);
+        }
+        Some(place)
+    }
+
     /// The path itself, then each folder above it up to the root.
     pub fn ancestors(&self) -> impl Iterator<Item = PathUri> + use<> {
         std::iter::successors(Some(self.clone()), PathUri::parent)

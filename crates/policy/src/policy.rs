@@ -1,5 +1,6 @@
 //! A resolved profile, and the oracle that answers for it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::time::SystemTime;
@@ -108,15 +109,32 @@ impl Policy {
 
     /// As [`Self::access`], with the reason. The most specific rule wins.
     pub fn decide(&self, path: &PathUri) -> Decision<'_> {
-        for place in self.spellings.respell(path).ancestors() {
-            if let Some(glob) = self.globs.matching(&place) {
+        let path = self.spellings.respell(path);
+        let nearest = self.nearest_rule(&path);
+        if !self.globs().is_empty() {
+            let is_in_reach = |place: &PathUri| nearest.is_none_or(|(at, _)| at.contains(place));
+            let mut places = path.ancestors().take_while(is_in_reach);
+            if let Some(glob) = places.find_map(|place| self.globs.matching(&place)) {
                 return Decision { access: Access::Deny, origin: &glob.origin };
             }
-            if let Some(rule) = self.rules.get(&place) {
-                return Decision { access: rule.access, origin: &rule.origin };
-            }
         }
-        Decision { access: self.fallback.0, origin: &self.fallback.1 }
+        match nearest {
+            Some((_, rule)) => Decision { access: rule.access, origin: &rule.origin },
+            None => Decision { access: self.fallback.0, origin: &self.fallback.1 },
+        }
+    }
+
+    /// The rule on `path`, or else on the nearest folder above it that has one.
+    fn nearest_rule(&self, path: &PathUri) -> Option<(&PathUri, &Rule)> {
+        let mut place = Cow::Borrowed(path);
+        loop {
+            let (before, rule) = self.rules.range(..=&*place).next_back()?;
+            if before.contains(&place) {
+                return Some((before, rule));
+            }
+            // A subtree is contiguous, so a rule around `place` is around `before` too.
+            place = Cow::Owned(place.common_ancestor(before)?);
+        }
     }
 
     /// The access that `path` would have without a rule of its own.

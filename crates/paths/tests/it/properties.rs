@@ -59,6 +59,7 @@ proptest! {
         prop_assert_eq!(folder.contains(&path), path.ancestors().any(|ancestor| ancestor == folder));
         let depth = path.segments_below(&folder).map(Iterator::count);
         prop_assert_eq!(depth, path.ancestors().position(|ancestor| ancestor == folder));
+        prop_assert_eq!(path.common_ancestor(&folder), path.ancestors().find(|above| above.contains(&folder)));
     }
 
     #[test]
