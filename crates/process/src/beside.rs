@@ -15,7 +15,7 @@ pub fn spawn_beside<'scope, T: Send + 'scope>(
     let work = {
         let taken = rustix::thread::sched_getcpu();
         move || {
-            leave_processor(taken);
+            leave(taken);
             work()
         }
     };
@@ -24,9 +24,8 @@ pub fn spawn_beside<'scope, T: Send + 'scope>(
     thread
 }
 
-/// Moves the calling thread off `processor`, if it is there and may run elsewhere.
 #[cfg(target_os = "linux")]
-pub fn leave_processor(processor: usize) {
+fn leave(processor: usize) {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
     if sched_getcpu() == processor
         && processor < CpuSet::MAX_CPU

@@ -20,8 +20,6 @@ mod system;
 mod tether;
 pub mod win32;
 
-#[cfg(target_os = "linux")]
-pub use beside::leave_processor;
 pub use beside::spawn_beside;
 pub use descriptors::{make_room_for_descriptors, with_usual_descriptor_limit};
 pub use exit::Exit;

@@ -2,7 +2,7 @@
 //!
 //! [`plan`] turns a policy and the facts about a host into a [`Plan`] or a [`Refusal`], without
 //! touching the system. A launcher then carries the plan out, for one command in the foreground
-//! ([`Foreground`]) or for a helper that stays ([`Sandbox`]).
+//! ([`run`]) or for a helper that stays ([`Sandbox`]).
 
 mod backend;
 mod canary;
@@ -10,7 +10,6 @@ mod capabilities;
 mod doctor;
 #[cfg(unix)]
 mod folders;
-mod foreground;
 mod gateway;
 mod linux;
 mod macos;
@@ -29,7 +28,6 @@ pub use backend::Backend;
 pub use canary::Canary;
 pub use capabilities::{Capability, Evidence, Support};
 pub use doctor::{Choice, Diagnosis};
-pub use foreground::Foreground;
 pub use gateway::Gateway;
 pub use linux::LinuxHost;
 #[cfg(target_os = "linux")]
@@ -38,7 +36,7 @@ pub use macos::MacosHost;
 #[cfg(target_os = "macos")]
 use macos::launch as native;
 pub use memory::MemoryKills;
-pub use native::{mirror, probe};
+pub use native::{mirror, probe, run};
 pub use no_links::create_without_links;
 pub use options::{OnDenial, Options};
 pub use outcome::{Failure, Outcome};

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use clap::{CommandFactory, Parser, ValueEnum};
 use pinfold_config::{Entry, Flags, Settings};
 use pinfold_policy::{Network, Platform, Policy, Profile, Resolver, Site, Withheld};
-use pinfold_sandbox::{Failure, Foreground, Gateway, Outcome, Refusal};
+use pinfold_sandbox::{Failure, Gateway, Outcome, Refusal};
 use pinfold_shell::analysis::git_calls_in_words;
 
 use crate::report;
@@ -139,10 +139,6 @@ fn conclude(result: Result<ExitCode, Box<dyn Error>>) -> ExitCode {
 fn try_run(args: Args, settings: Settings) -> Result<ExitCode, Box<dyn Error>> {
     settings.warnings.iter().for_each(report::warning);
     let options = pinfold_agent::sandbox_options(&settings)?;
-    let mut foreground = Foreground::new(&options);
-    if !args.dry_run {
-        foreground.prepare(&settings.profile);
-    }
     let site = Site::here(&settings.workspace)?;
     let platform = args.flags.platform.unwrap_or(Platform::NATIVE);
     let mut resolver = Resolver::new(Site { platform, ..site });
@@ -163,11 +159,11 @@ fn try_run(args: Args, settings: Settings) -> Result<ExitCode, Box<dyn Error>> {
     let log = args.log_denials.map(open_log).transpose()?.map(Arc::new);
     let record = log.as_ref().map(|log| |denial| log.record(denial));
     let gateway = gateway_for(&usual, resolver.site(), log.as_ref())?;
-    let mut run = |policy| {
+    let run = |policy| {
         let on_denial = record.as_ref().map(|it| it as _);
-        foreground.run(policy, &args.command, on_denial, gateway.as_ref())
+        pinfold_sandbox::run(policy, &options, &args.command, on_denial, gateway.as_ref())
     };
-    let outcome = match with_git.as_ref().map(&mut run) {
+    let outcome = match with_git.as_ref().map(run) {
         // Nobody asked for the grant, so a host that cannot enforce it is no reason to refuse.
         Some(Err(Failure::Refused(refusal))) => {
             withheld = Some(Withheld::because(refusal.condition));

@@ -9,6 +9,10 @@ use std::time::Duration;
 use pinfold_policy::{Denial, Limits};
 use serde::{Deserialize, Serialize};
 
+#[cfg(not(windows))]
+use crate::native::run as run_trial;
+#[cfg(windows)]
+use crate::native::run_trial;
 use crate::{Backend, Canary, OnDenial, Options, Refusal};
 
 const ARGUMENT: &str = "--pinfold-probe";
@@ -52,10 +56,7 @@ impl Probe {
             |policy, argv| {
                 let policy =
                     policy.clone().with_limits(Limits { timeout: Some(PATIENCE), ..self.limits });
-                #[cfg(windows)]
-                return crate::native::run_trial(&policy, &options, argv, on_denial, None);
-                #[cfg(not(windows))]
-                crate::Foreground::new(&options).run(&policy, argv, on_denial, None)
+                run_trial(&policy, &options, argv, on_denial, None)
             },
         )
     }

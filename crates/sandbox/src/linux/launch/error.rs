@@ -3,8 +3,6 @@
 use std::fmt::Display;
 use std::io;
 
-use rustix::io::Errno;
-
 use crate::Refusal;
 
 /// A step that failed, and what the kernel said.
@@ -12,24 +10,6 @@ use crate::Refusal;
 pub(super) struct StepError {
     step: String,
     cause: io::Error,
-}
-
-/// The same, for code that may not allocate.
-pub(super) struct BareError {
-    step: &'static str,
-    cause: Errno,
-}
-
-impl BareError {
-    pub fn of(step: &'static str) -> impl Fn(Errno) -> Self {
-        move |cause| Self { step, cause }
-    }
-}
-
-impl From<BareError> for StepError {
-    fn from(BareError { step, cause }: BareError) -> Self {
-        Self { step: step.into(), cause: cause.into() }
-    }
 }
 
 pub(super) type Result<T> = std::result::Result<T, StepError>;

@@ -36,8 +36,6 @@ pub(super) enum NetworkSource {
     Founded,
     /// The outer process has joined one, together with its user namespace.
     Joined,
-    /// The forerunner has made one, and the IPC namespace too.
-    Ready,
 }
 
 pub(super) struct Init<'a> {
@@ -162,7 +160,11 @@ impl Init<'_> {
 
     fn build_walls(&self, plan: &LinuxPlan, leftovers: &Leftovers) -> Result<Domains, FromInit> {
         if plan.has_view() && plan.bwrap.is_none() {
-            walls::build_in_namespaces(plan, self.network, &self.outer)
+            walls::build_in_namespaces(
+                plan,
+                plan.private_network && self.network != NetworkSource::Joined,
+                &self.outer,
+            )
         } else {
             walls::build_in_place(plan, leftovers.scratch())
         }

@@ -5,14 +5,11 @@
 //!   ends or the outer process goes away, however that happens, it ends whatever is left.
 //!   Where the plan intercepts calls, one of its threads is the supervisor.
 //! - The **command** is confined just before it is executed.
-//!
-//! A fourth, the [`forerunner`], may do part of init's work ahead of it.
 
 mod bubblewrap;
 mod channel;
 mod command;
 mod error;
-mod forerunner;
 mod gate;
 mod init;
 mod janitor;
@@ -36,28 +33,28 @@ use std::ffi::OsString;
 
 use pinfold_policy::Policy;
 
-pub(crate) use self::forerunner::Forerunner;
 pub use self::probe::probe;
 pub(crate) use self::programs::trusted_search_path;
 pub use self::signals::mirror;
 pub(crate) use self::standing::{Keeper, Shared, internal_main};
 use crate::{Failure, Gateway, OnDenial, Options, Outcome};
 
-pub(crate) fn run(
+/// Runs a command in the sandbox, with this process's stdio and terminal, and waits for it.
+///
+/// The process must have no other thread, and is expected to exit afterwards.
+pub fn run(
     policy: &Policy,
     options: &Options,
     argv: &[OsString],
     on_denial: Option<OnDenial>,
     gateway: Option<&Gateway>,
-    forerunner: Option<Forerunner>,
 ) -> Result<Outcome, Failure> {
     let options = &Options { log_denials: on_denial.is_some(), ..options.clone() };
     let _janitor = janitor::for_folders(policy)?;
     let made = crate::folders::Made::make(policy)?;
     let mut gate = gate::Gate::default();
     let admit = &mut |arrival, tap| gate.admit(gateway, policy, arrival, tap);
-    let launched = outer::launch(policy, options, argv, None, forerunner, admit);
-    let outcome = launched.and_then(|running| {
+    let outcome = outer::launch(policy, options, argv, None, admit).and_then(|running| {
         // Not before, since the proxy starts a thread and an attempt forks.
         gateway.map_or(Ok(()), Gateway::open)?;
         Ok(running.wait(None, on_denial))

@@ -2,16 +2,15 @@
 
 use std::fs;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::ioctl::{Opcode, Setter, ioctl};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
 use rustix::process::Pid;
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
-use super::error::{BareError, Context, Result, checked};
+use super::error::{Context, Result, checked};
 
 /// A private network, with the user namespace that owns it.
 pub(super) struct Network {
@@ -66,8 +65,8 @@ pub(super) fn fork_unnoticed() -> io::Result<Option<Pid>> {
 
 fn clone(flags: libc::c_int) -> io::Result<Option<Pid>> {
     let flags = libc::c_long::from(flags);
-    // SAFETY: without a new stack or shared memory this is `fork`, and no other thread is at work in the
-    // caller's memory, so the child inherits no lock that is held.
+    // SAFETY: without a new stack or shared memory this is `fork`, and the caller has one thread,
+    // so the child inherits no lock that is held.
     let pid =
         checked(unsafe { libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize) })?;
     Ok(Pid::from_raw(pid as i32))
@@ -98,30 +97,27 @@ pub(super) fn map_ids(child: Pid, is_root: bool) -> Result<()> {
     Ok(())
 }
 
-fn unshare(flags: UnshareFlags) -> rustix::io::Result<()> {
+pub(super) fn unshare(flags: UnshareFlags) -> io::Result<()> {
     // SAFETY: the flags name namespaces only, never the descriptor table.
-    unsafe { rustix::thread::unshare_unsafe(flags) }
+    Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
 }
 
-/// Moves this thread into a new network that has nothing but loopback.
-pub(super) fn make_network() -> std::result::Result<(), BareError> {
-    unshare(UnshareFlags::NEWNET).map_err(BareError::of("make a network namespace"))?;
+/// Moves this process into a new network that has nothing but loopback.
+pub(super) fn make_network() -> Result<()> {
+    unshare(UnshareFlags::NEWNET).step("make a network namespace")?;
     let socket = rustix::net::socket_with(
         AddressFamily::INET,
         SocketType::DGRAM,
         SocketFlags::CLOEXEC,
         None,
     )
-    .map_err(BareError::of("open a socket in the private network"))?;
+    .step("open a socket in the private network")?;
     // SAFETY: `ifreq` is plain data, for which zeroes are valid.
     let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
     request.ifr_name[..2].copy_from_slice(&[b'l' as libc::c_char, b'o' as libc::c_char]);
     request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
-    // SAFETY: this request reads one `ifreq`.
-    unsafe { ioctl(socket, Setter::<{ libc::SIOCSIFFLAGS as Opcode }, _>::new(request)) }
-        .map_err(BareError::of("bring up loopback"))
-}
-
-pub(super) fn make_ipc() -> std::result::Result<(), BareError> {
-    unshare(UnshareFlags::NEWIPC).map_err(BareError::of("make an IPC namespace"))
+    // SAFETY: this request reads one `ifreq`, which outlives the call.
+    checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) })
+        .step("bring up loopback")
+        .map(drop)
 }

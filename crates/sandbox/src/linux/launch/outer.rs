@@ -1,6 +1,5 @@
 //! The process that stays outside and stands in for the command.
 
-use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -13,7 +12,6 @@ use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::channel::{Channel, FromInit, ToInit};
 use super::error::Context;
-use super::forerunner::Forerunner;
 use super::gate::Arrival;
 use super::init::{Init, NetworkSource};
 use super::limits::Cgroups;
@@ -80,7 +78,6 @@ pub(super) fn launch(
     options: &Options,
     argv: &[OsString],
     thread: Option<&Commons>,
-    mut forerunner: Option<Forerunner>,
     on_arrival: OnArrival,
 ) -> Result<Running, Failure> {
     stdio::withhold_other_descriptors(thread.is_none())?;
@@ -106,8 +103,7 @@ pub(super) fn launch(
             caller_mask,
             terminal: terminal.as_ref(),
         };
-        let fits = linux_plan.is_some_and(|plan| plan.private_network && plan.bwrap.is_none());
-        match attempt.start(thread, forerunner.take().filter(|_| fits), on_arrival) {
+        match attempt.start(thread, on_arrival) {
             Ok((init, network)) => {
                 stdio::release(inbox.as_fd());
                 return Ok(Running {
@@ -154,12 +150,11 @@ impl Attempt<'_> {
     fn start(
         self,
         thread: Option<&Commons>,
-        forerunner: Option<Forerunner>,
         on_arrival: OnArrival,
     ) -> Result<(Started, Option<Network>), FromInit> {
         let (init, founded) = match self.plan.and_then(|plan| plan.bwrap.as_ref()) {
             Some(call) => bubblewrap::start(&self, call, thread)?,
-            None => (self.fork(thread, forerunner)?, None),
+            None => (self.fork(thread)?, None),
         };
         loop {
             let (message, mut shared) =
@@ -176,11 +171,7 @@ impl Attempt<'_> {
         }
     }
 
-    fn fork(
-        self,
-        thread: Option<&Commons>,
-        forerunner: Option<Forerunner>,
-    ) -> Result<Started, FromInit> {
+    fn fork(self, thread: Option<&Commons>) -> Result<Started, FromInit> {
         let Self { policy, options, host, plan, argv, cgroups, caller_mask, terminal } = self;
         let network = match thread.filter(|_| plan.is_some_and(|plan| plan.private_network)) {
             None => NetworkSource::Own,
@@ -199,9 +190,11 @@ impl Attempt<'_> {
             && matches!(rustix::process::wait(WaitOptions::NOHANG), Err(Errno::CHILD))
             && rustix::process::set_child_subreaper(Some(Pid::INIT)).is_ok();
 
-        let mut ends = Some(Channel::pair().step("open a channel to the sandbox")?);
-        let mut init_main = |network| -> Infallible {
-            let (channel, outer) = ends.take().expect("init has a copy of its own");
+        let (channel, outer) = Channel::pair().step("open a channel to the sandbox")?;
+        let Some(pid) = namespaces::fork(flags)
+            .step("make a user namespace")
+            .map_err(walls::without_namespaces)?
+        else {
             drop(channel);
             let (log_denials, ledger) = (options.log_denials, thread.map(|thread| &thread.ledger));
             let terminal = terminal.map(|terminal| &terminal.modes);
@@ -219,20 +212,12 @@ impl Attempt<'_> {
             }
             .run()
         };
-        let ready = forerunner
-            .and_then(|ahead| ahead.fork(host.is_root, &mut || init_main(NetworkSource::Ready)));
-        let pid = match ready {
-            Some(pid) => pid,
-            None => namespaces::fork(flags)
-                .step("make a user namespace")
-                .map_err(walls::without_namespaces)?
-                .unwrap_or_else(|| match init_main(network) {}),
-        };
-        let (channel, outer) = ends.expect("only init takes them");
         drop(outer);
         let init = Started { pid, channel, adopts, behind_bwrap: None };
-        if new_user && ready.is_none() {
+        if new_user {
             namespaces::map_ids(pid, host.is_root).map_err(walls::without_namespaces)?;
+        }
+        if has_view {
             _ = init.channel.send(&ToInit::Mapped);
         }
         Ok(init)

@@ -143,7 +143,7 @@ fn serve() -> Option<()> {
     };
     let launched = Made::make(&policy)
         .map_err(Failure::from)
-        .and_then(|_| outer::launch(&policy, &options, &argv, Some(&commons), None, pass_on));
+        .and_then(|_| outer::launch(&policy, &options, &argv, Some(&commons), pass_on));
     let running = match launched {
         Ok(running) => running,
         Err(Failure::Refused(refusal)) => return owner.send(&Answer::Refused(refusal)).ok(),

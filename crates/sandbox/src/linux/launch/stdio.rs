@@ -69,8 +69,7 @@ pub(super) fn withhold_other_descriptors(pass_pipes: bool) -> Result<(), Refusal
         let number =
             entry.map_err(unlisted)?.file_name().to_str().ok().and_then(|name| name.parse().ok());
         if let Some(number @ 3..) = number {
-            // SAFETY: it is listed as open. Only the forerunner may close one meanwhile, and
-            // then these calls fail.
+            // SAFETY: it is listed as open, and no other thread exists to close it.
             let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
             if !pass_pipes || file_type(descriptor) != Some(FileType::Fifo) {
                 _ = rustix::io::fcntl_setfd(descriptor, FdFlags::CLOEXEC);

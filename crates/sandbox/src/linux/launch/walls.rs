@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::thread;
 
 use rustix::fs::Mode;
+use rustix::thread::UnshareFlags;
 
 use super::channel::{Channel, FromInit, ToInit};
 use super::error::{Context, StepError};
-use super::init::NetworkSource;
 use super::landlock::Domain;
 use super::seccomp::Program;
 use super::{mounts, namespaces, probe, stdio};
@@ -33,31 +33,22 @@ pub(super) fn without_namespaces(error: StepError) -> FromInit {
     }
 }
 
+/// The network and the mounts each take about a third of the start-up, so they are made side by side.
 pub(super) fn build_in_namespaces(
     plan: &LinuxPlan,
-    network: NetworkSource,
+    make_network: bool,
     outer: &Channel,
 ) -> Result<Domains, FromInit> {
-    let is_new = matches!(network, NetworkSource::Own | NetworkSource::Founded);
-    let make_network = is_new && plan.private_network;
-    let files =
-        || build_view(plan, is_new.then_some(outer)).and_then(|()| build_domains(plan, None));
-    let rest = || {
-        if make_network {
-            namespaces::make_network().map_err(|error| without_namespaces(error.into()))?;
-        }
-        if network != NetworkSource::Ready {
-            namespaces::make_ipc().map_err(|error| without_namespaces(error.into()))?;
-        }
-        install_filter(plan)
-    };
-    if !make_network {
-        return rest().and_then(|()| files());
-    }
-    // The network takes as long as the mounts, so they are made side by side.
     thread::scope(|scope| {
-        let files = pinfold_process::spawn_beside(scope, files).step("start a thread")?;
-        rest().and(files.join().expect("the set-up does not panic"))
+        let files = pinfold_process::spawn_beside(scope, || {
+            build_view(plan, outer)?;
+            build_domains(plan, None)
+        });
+        let files = files.step("start a thread")?;
+        let rest = leave_host(make_network)
+            .map_err(without_namespaces)
+            .and_then(|()| install_filter(plan));
+        rest.and(files.join().expect("the set-up does not panic"))
     })
 }
 
@@ -79,20 +70,24 @@ pub(super) fn tmpdir(plan: &LinuxPlan, scratch: Option<&Path>) -> Option<PathBuf
     }
 }
 
+fn leave_host(make_network: bool) -> Result<(), StepError> {
+    if make_network {
+        namespaces::make_network()?;
+    }
+    namespaces::unshare(UnshareFlags::NEWIPC).step("make an IPC namespace")
+}
+
 /// The command inherits it, and init needs nothing that it refuses.
 fn install_filter(plan: &LinuxPlan) -> Result<(), FromInit> {
     rustix::thread::set_no_new_privs(true).step("set no_new_privs")?;
     Ok(Program::assemble(&plan.filter).install().step("install the seccomp filter")?)
 }
 
-/// `mapper` is whoever has yet to write the user namespace's ID maps.
-fn build_view(plan: &LinuxPlan, mapper: Option<&Channel>) -> Result<(), FromInit> {
+fn build_view(plan: &LinuxPlan, outer: &Channel) -> Result<(), FromInit> {
     mounts::isolate().map_err(without_namespaces)?;
     let mut sources = mounts::begin(&plan.view).map_err(without_namespaces)?;
     protect_input(plan)?;
-    if let Some(mapper) = mapper {
-        mapper.receive::<ToInit>().ok_or(rustix::io::Errno::PIPE).step("wait for the ID maps")?;
-    }
+    outer.receive::<ToInit>().ok_or(rustix::io::Errno::PIPE).step("wait for the ID maps")?;
     let umask = rustix::process::umask(Mode::empty());
     for step in &plan.view {
         mounts::run(step, &mut sources).map_err(|error| match step {
