@@ -13,7 +13,7 @@ pub fn spawn_beside<'scope, T: Send + 'scope>(
 ) -> io::Result<ScopedJoinHandle<'scope, T>> {
     #[cfg(target_os = "linux")]
     let work = {
-        let taken = rustix::thread::sched_getcpu();
+        let taken = current_processor();
         move || {
             leave(taken);
             work()
@@ -26,8 +26,8 @@ pub fn spawn_beside<'scope, T: Send + 'scope>(
 
 #[cfg(target_os = "linux")]
 fn leave(processor: usize) {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
-    if sched_getcpu() == processor
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+    if current_processor() == processor
         && processor < CpuSet::MAX_CPU
         && let Ok(allowed) = sched_getaffinity(None)
     {
@@ -36,4 +36,13 @@ fn leave(processor: usize) {
         _ = sched_setaffinity(None, &others);
         _ = sched_setaffinity(None, &allowed);
     }
+}
+
+/// By a system call: finding the quicker way, in the vDSO, takes longer than a few of these.
+#[cfg(target_os = "linux")]
+fn current_processor() -> usize {
+    let mut processor: libc::c_uint = 0;
+    // SAFETY: the call writes one integer, and takes null for the rest.
+    unsafe { libc::syscall(libc::SYS_getcpu, &raw mut processor, 0usize, 0usize) };
+    processor as usize
 }
