@@ -17,7 +17,8 @@ pub fn check(input: &[u8]) -> Option<()> {
     let scratch = tempfile::tempdir().unwrap();
     let (root, file) = (scratch.path(), scratch.path().join("f"));
     let folder = PathUri::from_native(root).unwrap();
-    let edits = pinfold_patch::intended_edits(patch, &folder);
+    let starts = pinfold_patch::find_starts(patch, &folder, |_| Some(old.to_vec()));
+    let edits = pinfold_patch::intended_edits(patch, &starts, &folder);
     let edits = edits.inspect_err(|error| crate::assert_fit_to_show(error)).ok()?;
 
     // The patch is really applied. The links lead only downwards, wherever it moves them.
@@ -54,8 +55,8 @@ pub fn check(input: &[u8]) -> Option<()> {
 /// Where a hunk lands is left open. Every line that it cannot have removed stays, byte for byte.
 fn check_update(old: &[u8], edit: &Edit, new: &[u8]) {
     let signed = |wanted| {
-        let lines = edit.hunks.iter().flatten().filter(move |(sign, _)| *sign == wanted);
-        lines.map(|(_, line)| line.as_bytes())
+        let lines = edit.hunks.iter().flat_map(|hunk| &hunk.lines);
+        lines.filter(move |(sign, _)| *sign == wanted).map(|(_, line)| line.as_bytes())
     };
     let letters =
         |line: &[u8]| Vec::from_iter(line.iter().copied().filter(u8::is_ascii_alphabetic));
