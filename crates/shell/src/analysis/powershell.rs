@@ -111,7 +111,7 @@ fn command(node: Node, line: &str, script: &mut Script) -> SimpleCommand {
 /// The command's name and arguments. Nodes that touch, or that a comma joins, are one argument.
 fn spans(node: Node, line: &str, script: &mut Script) -> Vec<Range<usize>> {
     let mut spans: Vec<Range<usize>> = Vec::new();
-    let mut pending = vec![node];
+    let (mut pending, mut end_of_part) = (vec![node], node.start_byte());
     while let Some(node) = pending.pop() {
         if matches!(
             node.kind(),
@@ -120,6 +120,12 @@ fn spans(node: Node, line: &str, script: &mut Script) -> Vec<Range<usize>> {
             let children: Vec<_> = node.children(&mut node.walk()).collect();
             pending.extend(children.into_iter().rev());
             continue;
+        }
+        if node.kind() != "command_argument_sep" {
+            if line.get(end_of_part..node.start_byte()).is_some_and(ends_a_line) {
+                script.note(Unreadable("it is not clear where a command ends"));
+            }
+            end_of_part = node.end_byte();
         }
         let text = line[node.byte_range()].trim_start_matches(BLANKS);
         let start = node.end_byte() - text.len();
@@ -142,6 +148,12 @@ fn spans(node: Node, line: &str, script: &mut Script) -> Vec<Range<usize>> {
         script.note(Compound("a continued line or unusual spacing"));
     }
     spans
+}
+
+/// Whether it has a line end that no backtick continues. After a continued line, the grammar
+/// takes that for a space, and so the next command for arguments.
+fn ends_a_line(gap: &str) -> bool {
+    gap.match_indices('\n').any(|(at, _)| !gap[..at].trim_end_matches('\r').ends_with('`'))
 }
 
 fn word(source: &str) -> Word {
