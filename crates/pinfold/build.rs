@@ -1,8 +1,4 @@
-//! Links the binary statically on Linux with glibc, as it is with musl. The sandbox adds so little
-//! to a command that the dynamic loader would be a seventh of it.
-//!
-//! Cargo cannot turn on `crt-static` for one binary, and procedural macros do not build with it.
-//! So each shared library that rustc names is shadowed by a linker script for its archive.
+//! Links the binary so that it starts quickly on Linux.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,9 +14,30 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     let target = env::var("TARGET").expect("cargo sets TARGET");
-    if !target.ends_with("-linux-gnu") || env::var("HOST") != Ok(target) || !can_link_statically() {
-        return;
+    if target.ends_with("-linux-musl") {
+        keep_the_start_together();
+    } else if target.ends_with("-linux-gnu")
+        && env::var("HOST") == Ok(target)
+        && can_link_statically()
+    {
+        link_glibc_statically();
     }
+}
+
+/// `cargo xtask start-order` writes the script, and says why.
+fn keep_the_start_together() {
+    const SCRIPT: &str = "start-order.ld";
+    let folder = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("cargo names the crate"));
+    println!("cargo::rerun-if-changed={SCRIPT}");
+    println!("cargo::rustc-link-arg-bins=-T");
+    println!("cargo::rustc-link-arg-bins={}", folder.join(SCRIPT).display());
+}
+
+/// The sandbox adds so little to a command that the dynamic loader would be a seventh of it.
+///
+/// Cargo cannot turn on `crt-static` for one binary, and procedural macros do not build with it.
+/// So each shared library that rustc names is shadowed by a linker script for its archive.
+fn link_glibc_statically() {
     let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     for (name, script) in STAND_INS {
         fs::write(folder.join(name), script).expect("OUT_DIR is writable");

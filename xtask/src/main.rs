@@ -11,6 +11,8 @@ mod host;
 #[cfg(target_os = "linux")]
 mod real_model;
 #[cfg(target_os = "linux")]
+mod start_order;
+#[cfg(target_os = "linux")]
 mod stress;
 
 use clap::Parser;
@@ -32,6 +34,9 @@ enum Task {
     /// Run a turn against a real model, served by llama.cpp on loopback
     #[cfg(target_os = "linux")]
     RealModel(real_model::Args),
+    /// Write the linker script that keeps the code of the sandbox's start together
+    #[cfg(target_os = "linux")]
+    StartOrder(start_order::Args),
     /// Run thousands of sandboxes, and fail if they leave anything behind
     #[cfg(target_os = "linux")]
     Stress(stress::Args),
@@ -51,6 +56,8 @@ fn main() -> anyhow::Result<()> {
         }
         #[cfg(target_os = "linux")]
         Task::RealModel(args) => real_model::run(&args),
+        #[cfg(target_os = "linux")]
+        Task::StartOrder(args) => start_order::run(&args),
         #[cfg(target_os = "linux")]
         Task::Stress(args) => stress::run(&args),
     }
