@@ -28,6 +28,10 @@ pub(super) fn parse(line: &str) -> Script {
     if tree.root_node().has_error() {
         script.note(Unreadable("its syntax is not understood"));
     }
+    // The grammar lets this run on into the following lines, and PowerShell does not.
+    if descendants(&tree).any(|node| node.kind() == "verbatim_command_argument") {
+        script.note(Unreadable("it is not clear where its `--%` ends"));
+    }
     let (mut end, mut copied) = (0, 0);
     for node in descendants(&tree).filter(|node| node.kind() == "command") {
         copied += node.byte_range().len();
