@@ -42,6 +42,9 @@ pub(super) fn parse(line: &str) -> Script {
         if !between.is_some_and(|text| is_separator(text, script.commands.is_empty())) {
             script.note(Compound("an expression, a block or a comment"));
         }
+        if overruns_its_line(node, line) {
+            script.note(Unreadable("it is not clear where a command ends"));
+        }
         let mut command = command(node, line, &mut script);
         let before = line[..node.start_byte()].trim_end();
         command.piped = before.ends_with('|') && !before.ends_with("||");
@@ -115,7 +118,7 @@ fn command(node: Node, line: &str, script: &mut Script) -> SimpleCommand {
 /// The command's name and arguments. Nodes that touch, or that a comma joins, are one argument.
 fn spans(node: Node, line: &str, script: &mut Script) -> Vec<Range<usize>> {
     let mut spans: Vec<Range<usize>> = Vec::new();
-    let (mut pending, mut end_of_part) = (vec![node], node.start_byte());
+    let mut pending = vec![node];
     while let Some(node) = pending.pop() {
         if matches!(
             node.kind(),
@@ -124,12 +127,6 @@ fn spans(node: Node, line: &str, script: &mut Script) -> Vec<Range<usize>> {
             let children: Vec<_> = node.children(&mut node.walk()).collect();
             pending.extend(children.into_iter().rev());
             continue;
-        }
-        if node.kind() != "command_argument_sep" {
-            if line.get(end_of_part..node.start_byte()).is_some_and(ends_a_line) {
-                script.note(Unreadable("it is not clear where a command ends"));
-            }
-            end_of_part = node.end_byte();
         }
         let text = line[node.byte_range()].trim_start_matches(BLANKS);
         let start = node.end_byte() - text.len();
@@ -154,10 +151,29 @@ fn spans(node: Node, line: &str, script: &mut Script) -> Vec<Range<usize>> {
     spans
 }
 
-/// Whether it has a line end that no backtick continues. After a continued line, the grammar
-/// takes that for a space, and so the next command for arguments.
-fn ends_a_line(gap: &str) -> bool {
-    gap.match_indices('\n').any(|(at, _)| !gap[..at].trim_end_matches('\r').ends_with('`'))
+/// Whether it goes on past a line end that is in no string or brackets, and that no backtick
+/// continues. The grammar may take that for a space, and so the next command for arguments.
+fn overruns_its_line(command: Node, line: &str) -> bool {
+    #[rustfmt::skip]
+    const ENCLOSED: &[&str] = &[
+        "argument_list", "array_expression", "hash_literal_expression", "parenthesized_expression",
+        "script_block_expression", "string_literal", "sub_expression",
+    ];
+    let ends_a_line = |gap: &str| {
+        gap.match_indices('\n').any(|(at, _)| !gap[..at].trim_end_matches('\r').ends_with('`'))
+    };
+    let (mut pending, mut end) = (vec![command], command.start_byte());
+    while let Some(node) = pending.pop() {
+        if node.child_count() > 0 && !ENCLOSED.contains(&node.kind()) {
+            let children: Vec<_> = node.children(&mut node.walk()).collect();
+            pending.extend(children.into_iter().rev());
+        } else if line.get(end..node.start_byte()).is_some_and(ends_a_line) {
+            return true;
+        } else {
+            end = node.end_byte();
+        }
+    }
+    false
 }
 
 fn word(source: &str) -> Word {

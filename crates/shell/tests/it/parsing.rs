@@ -79,15 +79,25 @@ fn a_line_that_may_hide_a_command_says_so() {
 
 #[test]
 fn powershell_never_takes_the_next_line_for_arguments() {
-    for between in
-        [" `\n\n", " `\r\n\r\n", " `\n  \n", " --%\n", " # a\n", " <# a #>\n", "\u{200b} \n"]
-    {
+    for between in [
+        " `\n\n",
+        " `\r\n\r\n",
+        " `\n  \n",
+        " --%\n",
+        " 'a'.\n",
+        " $a::\n",
+        " # a\n",
+        " <# a #>\n",
+        "\u{200b} \n",
+    ] {
         let script = Script::parse(PowerShell, &format!("ls src{between}git stash"));
         let is_listed = script.commands.iter().any(|command| spelt(command) == "git stash");
         assert!(is_listed || matches!(script.structure, Structure::Unreadable(_)), "{between:?}");
     }
-    let continued = Script::parse(PowerShell, "ls src `\r\n  -Recurse");
-    assert!(!matches!(continued.structure, Structure::Unreadable(_)), "{continued:?}");
+    for line in ["ls src `\r\n  -Recurse", "echo 'a\nb' \"c\nd\"", "ls | Where-Object {\n$_\n} a"] {
+        let script = Script::parse(PowerShell, line);
+        assert!(!matches!(script.structure, Structure::Unreadable(_)), "{script:?}");
+    }
 }
 
 #[test]
