@@ -21,6 +21,8 @@ use pinfold_agent::{Input, Launch, Origin};
 use pinfold_config::Settings;
 
 use crate::desktop::Surroundings;
+#[cfg(unix)]
+pub use crate::terminal::heir::{HEIR_ARGUMENT, heir_main};
 
 pub struct Start {
     pub launch: Launch,

@@ -1,6 +1,8 @@
 //! The terminal itself: its modes, its keys, its signals and its screen.
 
 mod burst;
+#[cfg(unix)]
+pub mod heir;
 pub mod input;
 pub mod modes;
 mod paint;

@@ -36,11 +36,16 @@ pub fn enter() -> io::Result<()> {
     Ok(())
 }
 
+/// What undoes all that was asked of the terminal.
+pub(super) fn farewell() -> String {
+    [POP_KEYBOARD, LEAVE].concat()
+}
+
 /// Does as much as it can: the terminal may be gone.
 pub fn leave() {
     let mut taken = lock(&TAKEN);
     if let Some(saved) = taken.take() {
-        _ = send(&[POP_KEYBOARD, LEAVE].concat());
+        _ = send(&farewell());
         _ = terminal::disable_raw_mode();
         saved.restore();
     }
@@ -64,15 +69,20 @@ pub fn leave_on_panic(after: impl Fn() + Send + Sync + 'static) {
 
 #[cfg(unix)]
 mod console {
+    use crate::terminal::heir::Heir;
+
     /// crossterm keeps the line settings itself.
-    pub struct Saved;
+    pub struct Saved(Option<Heir>);
 
     pub fn prepare() -> std::io::Result<Saved> {
-        Ok(Saved)
+        // The UI works without one.
+        Ok(Saved(Heir::appoint().ok()))
     }
 
     impl Saved {
-        pub fn restore(self) {}
+        pub fn restore(self) {
+            drop(self.0);
+        }
     }
 }
 
@@ -130,7 +140,7 @@ mod tests {
         assert_eq!(terminal.wait_for_exit().code(), Some(7));
         // In raw mode, the second line would not begin at the edge.
         terminal.wait_for("\nfirst\nsecond");
-        let (written, left) = (terminal.written(), [super::POP_KEYBOARD, super::LEAVE].concat());
+        let (written, left) = (terminal.written(), super::farewell());
         assert!(terminal.is_cooked() && written.contains(&left), "{written:?}");
     }
 }

@@ -50,6 +50,19 @@ fn a_signal_restores_the_modes_keeps_the_draft_and_ends_the_commands() {
     assert!(eventually(|| scene.world.processes("sleep 4323").is_empty()));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kill_restores_the_modes_too() {
+    let scene = Scene::new([]);
+    // The shell outlives the UI, so the terminal is not hung up, and it restores nothing itself.
+    let script = format!("{}; echo ended-$?; exec sleep 60", scene.words(&[]).join(" "));
+    let terminal = Terminal::start(&scene.world, &["sh", "-c", &script], 120, 40);
+    terminal.wait_for(READY);
+    scene.world.host(&format!("kill -KILL $(ps -o pid= --ppid {})", terminal.pid()));
+    terminal.wait_for("ended-137");
+    assert_restored(&terminal);
+}
+
 #[test]
 fn suspending_lends_the_terminal_to_the_shell() {
     let mut scene = Scene::new([]);
