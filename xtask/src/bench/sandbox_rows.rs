@@ -100,7 +100,7 @@ pub fn compile(bench: &Bench) -> Result<Results> {
     ensure!(fs::exists(SOURCES)?, "{SOURCES} is missing; install zlib1g-dev");
     // That one needs zlib's private headers.
     bench.world.host(&format!("cp {SOURCES}/*.[ch] .; rm infcover.c"));
-    interleave(&BESIDE_SUPERVISOR, bench.runs.unwrap_or(10), |contender| {
+    interleave(&BESIDE_SUPERVISOR, bench.runs.unwrap_or(30), |contender| {
         Ok(run(bench, contender, &["/bin/sh", "-c", "cc -O2 -w -c *.c && rm *.o"])?.0)
     })
 }

@@ -77,7 +77,10 @@ fn under_wine_every_backend_is_refused() {
     if !Setting::here().wine {
         skip!("only Wine accepts the calls and enforces nothing");
     }
-    let world = World::new(PINFOLD);
+    let mut world = World::new(PINFOLD);
+    // The folders above pinfold get entries, which Wine would turn into the build folder's modes.
+    world.program = world.scratch().join("pinfold.exe");
+    fs::copy(PINFOLD, &world.program).unwrap();
     // Twice, since a failure must not be remembered as a pass.
     for flags in [RESTRICTED, &["-c", "windows.sandbox=restricted-token"]] {
         assert_refused(&world, flags, "failed its self-test: a forbidden write succeeded");
