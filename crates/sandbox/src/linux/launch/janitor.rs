@@ -12,7 +12,7 @@ use super::{namespaces, signals};
 use crate::Refusal;
 use crate::folders::Made;
 
-/// A process in a session of its own. Dropping this dismisses it.
+/// A process in a group of its own. Dropping this dismisses it.
 pub(super) struct Janitor {
     pid: Pid,
     _lifeline: OwnedFd,
@@ -29,9 +29,11 @@ impl Janitor {
     pub fn start(clean_up: impl FnOnce()) -> io::Result<Self> {
         let (watched, lifeline) = rustix::pipe::pipe_with(PipeFlags::CLOEXEC)?;
         if let Some(pid) = namespaces::fork_unnoticed()? {
-            return Ok(Self { pid, _lifeline: lifeline });
+            let janitor = Self { pid, _lifeline: lifeline };
+            // From here, since it may not get to run before a signal to this group comes.
+            rustix::process::setpgid(Some(pid), Some(pid))?;
+            return Ok(janitor);
         }
-        _ = rustix::process::setsid();
         // It holds the caller's unfiltered environment.
         _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
         drop(lifeline);
