@@ -86,16 +86,11 @@ fn yarn_cache(site: &Site, project: &Path) -> Option<PathBuf> {
 #[cfg(all(test, unix))]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(pinfold_testkit::seeded(256))]
 
         #[test]
         fn the_store_is_found_in_both_forms(store in "(/[a-z][a-z :é]{0,8}){1,3}", other in "\\PC*") {
