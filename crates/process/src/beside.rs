@@ -3,6 +3,9 @@
 use std::io;
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 
+#[cfg(target_os = "linux")]
+use rustix::process::Pid;
+
 /// Starts `work` on another processor than the caller's, if there is one.
 ///
 /// Linux often queues a new thread behind its parent while other processors idle, and moves it
@@ -15,7 +18,9 @@ pub fn spawn_beside<'scope, T: Send + 'scope>(
     let work = {
         let taken = current_processor();
         move || {
-            leave(taken);
+            if current_processor() == taken {
+                leave(None, taken);
+            }
             work()
         }
     };
@@ -24,17 +29,23 @@ pub fn spawn_beside<'scope, T: Send + 'scope>(
     thread
 }
 
+/// Moves a child that has just been forked off the caller's processor, for the same reason.
 #[cfg(target_os = "linux")]
-fn leave(processor: usize) {
+pub fn send_elsewhere(child: Pid) {
+    leave(Some(child), current_processor());
+}
+
+/// `None` is the calling thread.
+#[cfg(target_os = "linux")]
+fn leave(task: Option<Pid>, processor: usize) {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-    if current_processor() == processor
-        && processor < CpuSet::MAX_CPU
+    if processor < CpuSet::MAX_CPU
         && let Ok(allowed) = sched_getaffinity(None)
     {
         let mut others = allowed;
         others.unset(processor);
-        _ = sched_setaffinity(None, &others);
-        _ = sched_setaffinity(None, &allowed);
+        _ = sched_setaffinity(task, &others);
+        _ = sched_setaffinity(task, &allowed);
     }
 }
 

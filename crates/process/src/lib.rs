@@ -20,6 +20,8 @@ mod system;
 mod tether;
 pub mod win32;
 
+#[cfg(target_os = "linux")]
+pub use beside::send_elsewhere;
 pub use beside::spawn_beside;
 pub use descriptors::{make_room_for_descriptors, with_usual_descriptor_limit};
 pub use exit::Exit;

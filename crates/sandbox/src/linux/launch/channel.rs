@@ -25,6 +25,8 @@ const MAX_MESSAGE_BYTES: usize = 256 << 20;
 pub(super) enum ToInit {
     /// The user namespace has its ID maps.
     Mapped,
+    /// Comes with the private network.
+    Network,
     Signal(i32),
     /// Continues the command if it is still in the stop of this number.
     Resume(u64),

@@ -1,8 +1,8 @@
 //! Confines the command and executes it.
 
-use std::ffi::{CString, OsStr, OsString, c_char, c_int, c_void};
+use std::convert::Infallible;
+use std::ffi::{CString, OsStr, OsString, c_char};
 use std::io;
-use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::null;
@@ -11,10 +11,11 @@ use rustix::process::Pid;
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::channel::FromInit;
-use super::error::{Context, checked};
+use super::error::Context;
 use super::landlock::Domain;
 use super::seccomp::Program;
 use super::signals::{self, Mask};
+use super::vfork;
 use crate::linux::plan::Facility;
 
 /// What root keeps: enough to work on other users' files and to change user, and nothing that
@@ -27,8 +28,6 @@ const KEPT_BY_ROOT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::SETUID)
     .union(CapabilitySet::NET_BIND_SERVICE);
-
-const STACK_BYTES: usize = 256 * 1024;
 
 unsafe extern "C" {
     static mut environ: *const *const c_char;
@@ -67,47 +66,23 @@ impl<'a> Command<'a> {
     }
 
     /// Returns the process, and the listener for its intercepted calls.
-    ///
-    /// The child borrows this process's memory until it executes, which is cheaper than a fork.
     pub fn spawn(
         &self,
         confinement: Option<Confinement>,
     ) -> Result<(Pid, Option<OwnedFd>), FromInit> {
-        struct Job<'a> {
-            command: &'a Command<'a>,
-            confinement: Option<Confinement<'a>>,
-            listener: Option<OwnedFd>,
-            failure: Option<FromInit>,
-        }
-
-        extern "C" fn child(job: *mut c_void) -> c_int {
-            // SAFETY: it points at `job` below, whose owner sleeps until this process is gone.
-            let job = unsafe { &mut *job.cast::<Job>() };
-            let confine = || job.confinement.as_ref().map_or(Ok(None), Confinement::enter);
-            job.failure = Some(match job.command.join_cgroups().and_then(|()| confine()) {
-                Ok(listener) => {
-                    job.listener = listener;
-                    job.command.execute()
-                }
-                Err(failure) => failure,
-            });
-            1
-        }
-
-        let mut job = Job { command: self, confinement, listener: None, failure: None };
-        // `execvp` copies the arguments to the stack to run a script that has no `#!` line.
-        let words = STACK_BYTES / 16 + self.arguments.pointers.len();
-        let mut stack: Box<[MaybeUninit<u128>]> = Box::new_uninit_slice(words);
-        // With the descriptors shared too, the listener stays behind when the child executes.
-        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES | libc::SIGCHLD;
-        // SAFETY: the child has a stack of its own, and `CLONE_VFORK` suspends this thread for as
-        // long as the child uses its memory and its thread-local storage.
-        let pid = unsafe {
-            libc::clone(child, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut job).cast())
+        // With the descriptors shared, it stays behind when the child executes.
+        let mut listener = None;
+        let start = || -> Result<Infallible, FromInit> {
+            self.join_cgroups()?;
+            listener = confinement.as_ref().map_or(Ok(None), Confinement::enter)?;
+            Err(self.execute())
         };
-        let pid = Pid::from_raw(checked(pid).step("start the command")?)
-            .expect("a parent gets its child's ID");
-        job.failure.map_or(Ok((pid, job.listener)), Err)
+        // `execvp` copies the arguments to the stack to run a script that has no `#!` line.
+        let more_stack = size_of_val(self.arguments.pointers.as_slice());
+        match vfork::run(more_stack, start).step("start the command")? {
+            (pid, None) => Ok((pid, listener)),
+            (_, Some(Err(failure))) => Err(failure),
+        }
     }
 
     fn join_cgroups(&self) -> Result<(), FromInit> {

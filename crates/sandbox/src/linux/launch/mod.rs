@@ -27,6 +27,7 @@ mod standing;
 mod stdio;
 mod supervisor;
 mod table;
+mod vfork;
 mod walls;
 
 use std::ffi::OsString;

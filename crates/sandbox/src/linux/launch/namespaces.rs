@@ -2,15 +2,20 @@
 
 use std::fs;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{AddressFamily, SocketFlags, SocketType};
-use rustix::process::Pid;
-use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
+use rustix::process::{Pid, PidfdFlags, WaitOptions};
+use rustix::thread::{
+    LinkNameSpaceType, ThreadNameSpaceType, UnshareFlags, move_into_link_name_space,
+    move_into_thread_name_spaces,
+};
 
 use super::error::{Context, Result, checked};
+use super::vfork;
 
 /// A private network, with the user namespace that owns it.
 pub(super) struct Network {
@@ -49,7 +54,7 @@ impl Network {
 
     fn enter(&self) -> io::Result<()> {
         move_into_link_name_space(self.user.as_fd(), Some(LinkNameSpaceType::User))?;
-        Ok(move_into_link_name_space(self.net.as_fd(), Some(LinkNameSpaceType::Network))?)
+        enter_network(self.net.as_fd())
     }
 }
 
@@ -102,9 +107,32 @@ pub(super) fn unshare(flags: UnshareFlags) -> io::Result<()> {
     Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
 }
 
-/// Moves this process into a new network that has nothing but loopback.
-pub(super) fn make_network() -> Result<()> {
-    unshare(UnshareFlags::NEWNET).step("make a network namespace")?;
+/// A new network with nothing but loopback, for `init` to enter. This process stays where it is.
+pub(super) fn make_network_for(init: Pid, hand_over: impl FnOnce(BorrowedFd)) -> Result<()> {
+    const STEP: &str = "make a network namespace";
+    let init = rustix::process::pidfd_open(init, PidfdFlags::empty()).step(STEP)?;
+    let make = || {
+        // A network belongs to the user namespace of its maker.
+        move_into_thread_name_spaces(init.as_fd(), ThreadNameSpaceType::USER).step(STEP)?;
+        unshare(UnshareFlags::NEWNET).step(STEP)?;
+        let socket = bring_up_loopback()?;
+        // SAFETY: this request takes no argument, and returns a new descriptor.
+        let network = checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCGSKNS as _) })
+            .map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) });
+        hand_over(network.step(STEP)?.as_fd());
+        Ok(())
+    };
+    let (maker, made) = vfork::run(0, make).step(STEP)?;
+    _ = retry_on_intr(|| rustix::process::waitpid(Some(maker), WaitOptions::empty()));
+    made.unwrap_or_else(|| Err(Errno::INTR).step(STEP))
+}
+
+pub(super) fn enter_network(network: BorrowedFd) -> io::Result<()> {
+    Ok(move_into_link_name_space(network, Some(LinkNameSpaceType::Network))?)
+}
+
+/// Returns a socket in that network.
+fn bring_up_loopback() -> Result<OwnedFd> {
     let socket = rustix::net::socket_with(
         AddressFamily::INET,
         SocketType::DGRAM,
@@ -119,5 +147,5 @@ pub(super) fn make_network() -> Result<()> {
     // SAFETY: this request reads one `ifreq`, which outlives the call.
     checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) })
         .step("bring up loopback")
-        .map(drop)
+        .map(|_| socket)
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Instant;
 
 use pinfold_policy::Policy;
@@ -214,11 +214,20 @@ impl Attempt<'_> {
         };
         drop(outer);
         let init = Started { pid, channel, adopts, behind_bwrap: None };
+        if has_view {
+            pinfold_process::send_elsewhere(pid);
+        }
         if new_user {
             namespaces::map_ids(pid, host.is_root).map_err(walls::without_namespaces)?;
         }
         if has_view {
             _ = init.channel.send(&ToInit::Mapped);
+        }
+        // It takes as long as init's mounts.
+        if new_user && plan.is_some_and(|plan| plan.private_network) {
+            let hand_over =
+                |network: BorrowedFd| _ = init.channel.send_with(&ToInit::Network, &[network]);
+            namespaces::make_network_for(pid, hand_over).map_err(walls::without_namespaces)?;
         }
         Ok(init)
     }

@@ -1,7 +1,7 @@
 //! Builds a plan's walls around init, ready for the command to be started within them.
 
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use rustix::fs::Mode;
 use rustix::thread::UnshareFlags;
@@ -33,23 +33,23 @@ pub(super) fn without_namespaces(error: StepError) -> FromInit {
     }
 }
 
-/// The network and the mounts each take about a third of the start-up, so they are made side by side.
+/// With `awaits_network`, the outer process makes the private network meanwhile.
 pub(super) fn build_in_namespaces(
     plan: &LinuxPlan,
-    make_network: bool,
+    awaits_network: bool,
     outer: &Channel,
 ) -> Result<Domains, FromInit> {
-    thread::scope(|scope| {
-        let files = pinfold_process::spawn_beside(scope, || {
-            build_view(plan, outer)?;
-            build_domains(plan, None)
-        });
-        let files = files.step("start a thread")?;
-        let rest = leave_host(make_network)
-            .map_err(without_namespaces)
-            .and_then(|()| install_filter(plan));
-        rest.and(files.join().expect("the set-up does not panic"))
-    })
+    namespaces::unshare(UnshareFlags::NEWIPC)
+        .step("make an IPC namespace")
+        .map_err(without_namespaces)?;
+    build_view(plan, outer)?;
+    let domains = build_in_place(plan, None)?;
+    if awaits_network {
+        let network = outer.receive_with::<ToInit>().and_then(|(_, mut shared)| shared.pop());
+        let network = network.ok_or(rustix::io::Errno::PIPE).step("wait for the network")?;
+        namespaces::enter_network(network.as_fd()).step("enter the private network")?;
+    }
+    Ok(domains)
 }
 
 /// Builds what needs no namespace. `scratch` is the private temporary folder, if that is on the host.
@@ -68,13 +68,6 @@ pub(super) fn tmpdir(plan: &LinuxPlan, scratch: Option<&Path>) -> Option<PathBuf
         Tmpdir::InView(path) => path.to_native().ok(),
         Tmpdir::Scratch => scratch.map(Path::to_owned),
     }
-}
-
-fn leave_host(make_network: bool) -> Result<(), StepError> {
-    if make_network {
-        namespaces::make_network()?;
-    }
-    namespaces::unshare(UnshareFlags::NEWIPC).step("make an IPC namespace")
 }
 
 /// The command inherits it, and init needs nothing that it refuses.

@@ -24,6 +24,7 @@ pub(super) mod flag {
     pub const F_SETOWN: u32 = 8;
     pub const F_SETOWN_EX: u32 = 15;
     pub const CLONE_NEWUSER: u32 = 0x1000_0000;
+    pub const CLONE_NEWNET: u32 = 0x4000_0000;
     pub const SET_DUMPABLE: u32 = 4;
     pub const NEW_LISTENER: u32 = 1 << 3;
 
@@ -187,7 +188,10 @@ impl Filter {
             When::Always,
             errno::ENOSYS,
         );
-        filter.fail(&[setns, bpf, syslog], When::Always, errno::EPERM);
+        filter.fail(&[bpf, syslog], When::Always, errno::EPERM);
+        // Init enters the private network last of all, with a capability that no command has.
+        let not_a_network = When::NoneOf { argument: 1, mask: !0, values: &[flag::CLONE_NEWNET] };
+        filter.fail(&[setns], not_a_network, errno::EPERM);
 
         if !supervised && brief.host.landlock < level::SCOPES {
             // The caller's process group has members outside the sandbox.
