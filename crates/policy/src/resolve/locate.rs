@@ -89,10 +89,15 @@ impl Locator {
     /// As [`Self::locate`], but answers in one call for the many built-in names that are absent.
     pub fn locate_unless_absent(&mut self, path: &Path) -> Result<Option<Located>, Error> {
         // Without a final separator, which would ask for a folder.
-        match fs::metadata(path.components().as_path()) {
-            Err(error) if error.kind() != ErrorKind::PermissionDenied => Ok(None),
-            _ => self.locate(path).map(Some),
-        }
+        let bare = path.components().as_path();
+        let is_absent = match self.look(bare) {
+            Ok(Entry::Present(..) | Entry::Blocked) => false,
+            Ok(Entry::Link(_)) => {
+                fs::metadata(bare).is_err_and(|error| error.kind() != ErrorKind::PermissionDenied)
+            }
+            Ok(Entry::Missing) | Err(_) => true,
+        };
+        if is_absent { Ok(None) } else { self.locate(path).map(Some) }
     }
 
     pub fn locate(&mut self, path: &Path) -> Result<Located, Error> {

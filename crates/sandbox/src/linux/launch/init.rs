@@ -1,10 +1,10 @@
 //! The process that builds the walls and outlives everything within them.
 
+use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::{Arc, mpsc};
-use std::thread::{self, Scope};
-use std::{fs, io};
+use std::sync::mpsc;
+use std::{fs, io, thread};
 
 use pinfold_policy::{Denial, Policy};
 use rustix::event::{PollFd, PollFlags};
@@ -62,9 +62,8 @@ impl Init<'_> {
         };
         let leftovers = leftovers
             .unwrap_or_else(|error| self.finish(Some(error.into()), &Leftovers::default()));
-        thread::scope(|scope| {
-            self.finish(self.start_and_watch(scope, &leftovers).unwrap_or_else(Some), &leftovers)
-        })
+        let Err(failure) = self.start_and_watch(&leftovers);
+        self.finish(Some(failure), &leftovers)
     }
 
     fn finish(&self, report: Option<FromInit>, leftovers: &Leftovers) -> ! {
@@ -88,16 +87,13 @@ impl Init<'_> {
         unsafe { libc::_exit(0) }
     }
 
-    /// How the command ended, or `None` if the outer process hung up first.
-    fn start_and_watch<'scope>(
-        &'scope self,
-        scope: &'scope Scope<'scope, '_>,
-        leftovers: &'scope Leftovers,
-    ) -> Result<Option<FromInit>, FromInit> {
+    /// Returns only if the command does not start.
+    fn start_and_watch(&self, leftovers: &Leftovers) -> Result<Infallible, FromInit> {
         let domains = self.plan.map(|plan| self.build_walls(plan, leftovers)).transpose()?;
         let gated = self.plan.filter(|plan| plan.has_gateway);
         let passage = gated.map(|plan| Passage::obtain(plan, &self.outer, leftovers));
-        let passage = passage.transpose()?.map(Arc::new);
+        let passage = passage.transpose()?;
+        let passage = passage.as_ref();
         let network =
             (self.network == NetworkSource::Founded).then(Network::current).transpose()?;
         let workspace = self.policy.workspace();
@@ -127,35 +123,44 @@ impl Init<'_> {
                 .outer
                 .send_with(&FromInit::Started, shared.as_ref().map_or(&[], |shared| shared));
         };
-        let child = match (domains, self.plan.and_then(|plan| plan.supervision.as_ref())) {
+        let watch = |child| {
+            stdio::release(children.as_fd());
+            if in_view.is_none() {
+                // No namespace would end the rest if a signal to the caller's group killed this
+                // process too.
+                _ = rustix::process::setpgid(None, None);
+            }
+            self.finish(self.watch(child, &children, mount_table.as_ref(), passage), leftovers)
+        };
+        match (domains, self.plan.and_then(|plan| plan.supervision.as_ref())) {
             (Some(Domains { command, supervisor: Some(own) }), Some(plan)) => {
-                let (sender, receiver) = mpsc::channel();
-                let started = move |result: Result<Pid, FromInit>| {
-                    _ = sender.send(result.inspect(|_| announce()))
-                };
-                let passage = passage.clone();
-                let supervise = move || {
-                    self.supervise(plan, &own, &command, leftovers, passage.as_deref(), started)
-                };
-                thread::Builder::new()
-                    .spawn_scoped(scope, supervise)
-                    .step("start the supervisor")?;
-                receiver.recv().map_err(io::Error::other).step("start the supervisor")??
+                thread::scope(|scope| {
+                    let (sender, receiver) = mpsc::channel();
+                    let started = move |result: Result<Pid, FromInit>| {
+                        _ = sender.send(result.inspect(|_| announce()))
+                    };
+                    let supervise =
+                        move || self.supervise(plan, &own, &command, leftovers, passage, started);
+                    thread::Builder::new()
+                        .spawn_scoped(scope, supervise)
+                        .step("start the supervisor")?;
+                    watch(
+                        receiver
+                            .recv()
+                            .map_err(io::Error::other)
+                            .step("start the supervisor")??,
+                    )
+                })
             }
             (domains, _) => {
                 let confinement = domains
                     .as_ref()
                     .map(|domains| Confinement { domain: &domains.command, intercept: None });
-                let command = self.command(leftovers, passage.as_deref())?;
-                command.spawn(confinement).inspect(|_| announce())?.0
+                let (child, _) = self.command(leftovers, passage)?.spawn(confinement)?;
+                announce();
+                watch(child)
             }
-        };
-        stdio::release(children.as_fd());
-        if in_view.is_none() {
-            // No namespace would end the rest if a signal to the caller's group killed this process too.
-            _ = rustix::process::setpgid(None, None);
         }
-        Ok(self.watch(child, &children, mount_table.as_ref(), passage.as_deref()))
     }
 
     fn build_walls(&self, plan: &LinuxPlan, leftovers: &Leftovers) -> Result<Domains, FromInit> {
@@ -236,6 +241,7 @@ impl Init<'_> {
         Ok(command.step("pass the arguments")?)
     }
 
+    /// How the command ended, or `None` if the outer process hung up first.
     fn watch(
         &self,
         child: Pid,

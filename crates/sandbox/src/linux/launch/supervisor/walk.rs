@@ -232,7 +232,8 @@ impl Walk<'_> {
         if origin.has_root() && !origin.as_os_str().as_bytes().ends_with(DELETED) {
             let whole = [origin.as_os_str().as_bytes(), b"/", way].concat();
             let flags = HANDLE | OFlags::DIRECTORY;
-            match rustix::fs::openat2(CWD, whole, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+            match rustix::fs::openat2(CWD, &whole, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+            {
                 Ok(handle) if names(way).any(|name| name == b"..") => {
                     return as_folder(self.identify(handle)?);
                 }
@@ -243,6 +244,11 @@ impl Walk<'_> {
                     });
                 }
                 Err(Errno::NOENT) if !self.judge.is_logging() => return Err(Errno::NOENT),
+                Err(Errno::LOOP) => {
+                    if let Some(folder) = self.enter_through_links(&whole) {
+                        return Ok(folder);
+                    }
+                }
                 Err(_) => {}
             }
         }
@@ -267,6 +273,16 @@ impl Walk<'_> {
             })?;
         }
         Ok(folder)
+    }
+
+    /// Lets the kernel follow the links. Only in `/proc` do they lead the caller somewhere else.
+    fn enter_through_links(&self, path: &[u8]) -> Option<Folder> {
+        let flags = HANDLE | OFlags::DIRECTORY;
+        let handle =
+            rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_MAGICLINKS)
+                .ok()?;
+        let folder = self.identify(handle).and_then(as_folder).ok()?;
+        (!folder.path.starts_with("/proc")).then_some(folder)
     }
 
     fn enter_one(&mut self, name: Name) -> Result<Folder> {
