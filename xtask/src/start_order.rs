@@ -24,7 +24,12 @@ const HEAD: &str = "/* Made by `cargo xtask start-order`. */\nSECTIONS {\n.text.
 const UNSTABLE: &str = r"(Cs[0-9A-Za-z]{9,11}_|B[0-9A-Za-z]{1,2}_)+|(\.[0-9]+)?$";
 
 /// The flags and the highest Landlock level of each start, the commonest first.
-const STARTS: [(&[&str], &str); 3] = [(&[], ""), (&[], "2"), (&["--backend", "landlock"], "")];
+const STARTS: [(&[&str], &str); 4] = [
+    (&[], ""),
+    (&[], "2"),
+    (&["--backend", "landlock"], ""),
+    (&["--allow-host", "example.test"], ""),
+];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -74,7 +74,7 @@ fn read(folder: &Path, visit: Visit) -> io::Result<()> {
 
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let handle = rustix::fs::open(folder, flags, Mode::empty())?;
-    let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
+    let mut buffer = [MaybeUninit::uninit(); 4096];
     let mut entries = RawDir::new(&handle, &mut buffer);
     while let Some(entry) = entries.next() {
         let entry = entry?;

@@ -107,18 +107,24 @@ pub(super) fn unshare(flags: UnshareFlags) -> io::Result<()> {
     Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
 }
 
-/// A new network with nothing but loopback, for `init` to enter. This process stays where it is.
+/// Makes a network with nothing but loopback, for `init` to enter. This process stays where it is.
 pub(super) fn make_network_for(init: Pid, hand_over: impl FnOnce(BorrowedFd)) -> Result<()> {
     const STEP: &str = "make a network namespace";
     let init = rustix::process::pidfd_open(init, PidfdFlags::empty()).step(STEP)?;
     let make = || {
         // A network belongs to the user namespace of its maker.
-        move_into_thread_name_spaces(init.as_fd(), ThreadNameSpaceType::USER).step(STEP)?;
+        match move_into_thread_name_spaces(init.as_fd(), ThreadNameSpaceType::USER) {
+            // Init has given up, and has said why.
+            Err(Errno::SRCH) => return Ok(()),
+            joined => joined.step(STEP)?,
+        }
         unshare(UnshareFlags::NEWNET).step(STEP)?;
         let socket = bring_up_loopback()?;
         // SAFETY: this request takes no argument, and returns a new descriptor.
-        let network = checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCGSKNS as _) })
-            .map(|descriptor| unsafe { OwnedFd::from_raw_fd(descriptor) });
+        let network = unsafe {
+            checked(libc::ioctl(socket.as_raw_fd(), libc::SIOCGSKNS as _))
+                .map(|descriptor| OwnedFd::from_raw_fd(descriptor))
+        };
         hand_over(network.step(STEP)?.as_fd());
         Ok(())
     };

@@ -8,7 +8,8 @@ use rustix::process::Pid;
 
 use super::error::checked;
 
-const STACK_BYTES: usize = 256 * 1024;
+/// Four times what the deepest work needs, which is a search of `PATH`.
+const STACK_BYTES: usize = 32 * 1024;
 
 /// Runs `work` in a new process, while this thread sleeps. Returns that process, which is still
 /// to be reaped, and what `work` returned, unless it executed a program or was killed.

@@ -112,7 +112,10 @@ impl Ruleset {
         let mut ruleset = Self { handled, ..Self::default() };
 
         let console = brief.host.terminal.as_ref().map(|_| "/dev/console");
-        let devices = if brief.has_view {
+        // In a view, `/dev` holds nothing else unless a rule has put it there.
+        let dev = fixed("/dev");
+        let devices = if brief.has_view && brief.policy.rules().any(|(path, _)| dev.contains(path))
+        {
             DEVICES.iter().copied().chain(["/dev/pts"]).chain(console).collect()
         } else {
             vec!["/dev"]
