@@ -46,6 +46,17 @@ fn each_host_gets_the_first_backend_that_works_there() {
     assert_eq!(chosen(hosts::with_a_masked_proc(&world)), "landlock");
 }
 
+/// Init and the making of its network fail side by side, in either order.
+#[test]
+fn any_step_that_is_withheld_leads_to_the_next_backend() {
+    let world = World::new(PINFOLD);
+    for call in [libc::SYS_unshare, libc::SYS_setns, libc::SYS_mount_setattr] {
+        for _ in 0..5 {
+            assert_ne!(chosen(hosts::refusing(&world, &[call])), "namespaces");
+        }
+    }
+}
+
 #[test]
 fn what_bwrap_prints_becomes_a_refusal() {
     let mut world = World::new(PINFOLD);

@@ -214,6 +214,20 @@ except OSError as error: print(errno.errorcode[error.errno])",
     prints(&world(), &[], &script, "-1 ENOSYS\n-1 EPERM\nEAFNOSUPPORT");
 }
 
+/// The filter lets this one call through, for init.
+#[cfg(target_os = "linux")]
+#[test]
+fn no_network_namespace_can_be_entered() {
+    let script = python(
+        "import ctypes, errno, os
+libc = ctypes.CDLL(None, use_errno=True)
+print(libc.setns(os.pidfd_open(os.getpid()), 0x40000000), errno.errorcode[ctypes.get_errno()])",
+    );
+    for world in each_user() {
+        prints(&world, &[], &script, "-1 EPERM");
+    }
+}
+
 #[test]
 fn processes_outside_cannot_be_signalled() {
     for world in each_user() {

@@ -30,7 +30,7 @@ assert libc.prctl(38, 1, 0, 0, 0) == 0
 assert libc.prctl(22, 2, struct.pack('HP', len(steps), ctypes.addressof(code)), 0, 0) == 0
 os.execv(sys.argv[3], sys.argv[3:])";
 
-fn refusing(world: &World, calls: &[libc::c_long]) -> Command {
+pub fn refusing(world: &World, calls: &[libc::c_long]) -> Command {
     let mut command = world.command("python3");
     command.args(["-c", REFUSING, &format!("{calls:?}"), &libc::SYS_clone.to_string()]);
     command.arg(&world.program);

@@ -296,6 +296,18 @@ fn the_umask_and_links_to_open_files_mean_what_they_do_outside() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_link_on_the_way_leads_where_it_does_outside() {
+    let script = "mkdir -p d/e; echo a > d/f; ln -s d/e deep; ln -s . here; ln -s /proc/self me
+                  cat deep/../f here/here/d/f; grep -c ^Name:.grep me/status; (cd d; cat ../me/cwd/f)
+                  cat here/.env deep/../../.env 2>/dev/null || echo hidden";
+    for world in each_user() {
+        world.host("echo secret > .env");
+        prints(&world, &[], script, "a\na\n1\na\nhidden");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn root_can_act_as_another_user() {
     if !rustix::process::geteuid().is_root() {
         return pinfold_testkit::record_skip("it needs root");
