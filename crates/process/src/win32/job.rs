@@ -1,6 +1,6 @@
 //! A Job Object, which holds a command and all its descendants.
 
-use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle};
 use std::time::{Duration, Instant};
 use std::{io, ptr, thread};
 
@@ -14,7 +14,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, ResumeThread, TerminateProcess};
 
-use super::check;
+use super::{check, own};
 
 const KILLED: u32 = 1;
 /// A process that is stuck in a driver goes only when the driver lets it.
@@ -31,11 +31,9 @@ impl Job {
 
     /// Limits the bytes that its processes commit together, and how many of them there are.
     pub fn with_limits(memory: Option<u64>, processes: Option<u32>) -> io::Result<Self> {
-        // SAFETY: both arguments may be null. The handle is then not inheritable.
-        let handle = unsafe { CreateJobObjectW(ptr::null(), ptr::null()) };
-        check((!handle.is_null()).into())?;
-        // SAFETY: the handle is new, and nothing else owns it.
-        let job = Self(unsafe { OwnedHandle::from_raw_handle(handle) });
+        // SAFETY: both arguments may be null, and the handle is new. It is then not inheritable.
+        let job = Self(unsafe { own(CreateJobObjectW(ptr::null(), ptr::null())) }?);
+        let handle = job.0.as_raw_handle();
 
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         let basic = &mut limits.BasicLimitInformation;

@@ -7,6 +7,8 @@ mod attributes;
 mod command_line;
 mod environment;
 #[cfg(windows)]
+mod handles;
+#[cfg(windows)]
 mod job;
 
 use std::ffi::OsStr;
@@ -16,6 +18,8 @@ use std::io;
 pub use attributes::Attributes;
 pub use command_line::CommandLine;
 pub use environment::environment_block;
+#[cfg(windows)]
+pub use handles::{own, wait_for};
 #[cfg(windows)]
 pub use job::Job;
 

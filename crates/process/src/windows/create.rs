@@ -5,7 +5,7 @@ use std::{io, ptr};
 
 use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, CREATE_UNICODE_ENVIRONMENT, CreateProcessW, EXTENDED_STARTUPINFO_PRESENT,
-    GetExitCodeProcess, INFINITE, PROCESS_INFORMATION, STARTF_USESTDHANDLES, WaitForSingleObject,
+    PROCESS_INFORMATION, STARTF_USESTDHANDLES,
 };
 
 use super::console;
@@ -88,12 +88,6 @@ impl Root {
     }
 
     pub(super) fn wait(&self) -> Exit {
-        let mut code = 1;
-        // SAFETY: the handle is open.
-        unsafe {
-            WaitForSingleObject(self.handle.as_raw_handle(), INFINITE);
-            GetExitCodeProcess(self.handle.as_raw_handle(), &mut code);
-        }
-        Exit::Code(code.cast_signed())
+        Exit::Code(win32::wait_for(&self.handle, None).unwrap_or(1))
     }
 }

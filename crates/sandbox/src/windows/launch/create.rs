@@ -7,11 +7,10 @@ use std::{io, ptr};
 use pinfold_policy::Limits;
 use pinfold_process::win32::{self, Attributes, Job, check};
 use serde::{Deserialize, Serialize};
-use windows_sys::Win32::Foundation::{TRUE, WAIT_OBJECT_0};
+use windows_sys::Win32::Foundation::TRUE;
 use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, CREATE_SUSPENDED, CREATE_UNICODE_ENVIRONMENT, CreateProcessAsUserW,
-    EXTENDED_STARTUPINFO_PRESENT, GetExitCodeProcess, INFINITE, PROCESS_INFORMATION, ResumeThread,
-    STARTF_USESTDHANDLES, WaitForSingleObject,
+    EXTENDED_STARTUPINFO_PRESENT, PROCESS_INFORMATION, ResumeThread, STARTF_USESTDHANDLES,
 };
 
 use super::security::Descriptor;
@@ -131,23 +130,6 @@ impl Child {
 
     /// The exit code, or `None` if the time ran out first.
     pub fn wait(&self, timeout: Option<Duration>) -> Option<i32> {
-        wait_for(&self.process, timeout)
-    }
-}
-
-/// As [`Child::wait`], for any process.
-pub(super) fn wait_for(process: &OwnedHandle, timeout: Option<Duration>) -> Option<i32> {
-    let (process, mut code) = (process.as_raw_handle(), 1);
-    let mut left = timeout.map(|timeout| timeout.as_millis());
-    loop {
-        // One wait lasts 49 days at most.
-        let now = left.map_or(INFINITE, |left| left.min((INFINITE - 1).into()) as u32);
-        // SAFETY: the handle is open.
-        if unsafe { WaitForSingleObject(process, now) } == WAIT_OBJECT_0 {
-            // SAFETY: the handle is open.
-            unsafe { GetExitCodeProcess(process, &mut code) };
-            return Some(code.cast_signed());
-        }
-        left = Some(left?.checked_sub(now.into()).filter(|left| *left > 0)?);
+        win32::wait_for(&self.process, timeout)
     }
 }

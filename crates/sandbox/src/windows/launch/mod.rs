@@ -23,13 +23,11 @@ mod walls;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io;
-use std::os::windows::io::{FromRawHandle, OwnedHandle, RawHandle};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use pinfold_policy::{Limits, Policy};
-use pinfold_process::win32;
-use windows_sys::Win32::Foundation::INVALID_HANDLE_VALUE;
+use pinfold_process::win32::{self, own};
 
 pub use self::admin::{set_up, uninstall};
 pub use self::probe::probe;
@@ -218,16 +216,6 @@ fn check_code(code: u32) -> io::Result<()> {
 
 fn is_code(error: &io::Error, code: u32) -> bool {
     error.raw_os_error() == Some(code.cast_signed())
-}
-
-/// Takes over the handle that a call has just returned, or else reports that call's error.
-///
-/// # Safety
-/// Nothing else may own the handle.
-unsafe fn own(handle: RawHandle) -> io::Result<OwnedHandle> {
-    win32::check((!handle.is_null() && handle != INVALID_HANDLE_VALUE).into())?;
-    // SAFETY: it is open, and the caller vouches for the rest.
-    Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
 }
 
 fn random<const N: usize>() -> io::Result<[u8; N]> {

@@ -2,13 +2,17 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::OwnedHandle;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinfold_policy::{Limits, Network, Policy};
+use pinfold_policy::{Access, Kind, Limits, Network, Policy};
 use pinfold_process::win32::{self, CommandLine, Job};
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_FLAG_BACKUP_SEMANTICS, FILE_SHARE_READ, FILE_SHARE_WRITE,
+};
 
 use super::create::{Child, Confinement, Fault, Request};
 use super::desktop::Desktop;
@@ -52,7 +56,7 @@ impl Running {
         let folder = policy.workspace().to_native().and_then(win32::terminated);
         let folder = folder.step("enter the working folder")?;
 
-        let site = plan.map(Site::prepare).transpose()?;
+        let site = plan.map(|plan| Site::prepare(plan, policy)).transpose()?;
         let variables = match plan.zip(site.as_ref()) {
             Some((plan, site)) => {
                 let announced = site.connect(plan, policy, command.gateway)?;
@@ -113,11 +117,13 @@ struct Site {
     proxy_files: PathBuf,
     /// The folders that were made for the user's rules, parents first.
     made: Vec<PathBuf>,
+    /// The folders of the user's rules, so that no other sandbox takes one back from under this.
+    held: Vec<File>,
     _in_use: File,
 }
 
 impl Site {
-    fn prepare(plan: &WindowsPlan) -> Result<Self, Refusal> {
+    fn prepare(plan: &WindowsPlan, policy: &Policy) -> Result<Self, Refusal> {
         let mut state = State::locate().step("find the sandbox's records")?;
         let in_use = state.enter().step("open the sandbox's records")?;
         let name = unique_name().step("name the sandbox")?;
@@ -140,6 +146,7 @@ impl Site {
             temporary: None,
             proxy_files,
             made: Vec::new(),
+            held: Vec::new(),
             _in_use: in_use,
         };
 
@@ -149,6 +156,10 @@ impl Site {
             site.made.extend(missing.map(Path::to_owned).collect::<Vec<_>>().into_iter().rev());
             fs::create_dir_all(&path).step(format_args!("make the folder {folder}"))?;
         }
+        let granted = policy.rules().filter(|(_, rule)| {
+            rule.origin.is_user() && rule.access == Access::Write && rule.kind() != Some(Kind::File)
+        });
+        site.held = granted.filter_map(|(it, _)| hold_if_empty(&it.to_native().ok()?)).collect();
         state.edit(|journal, state| journal.apply(state, &plan.edits)).map_err(|error| {
             Refusal::new(error, "Name only paths that you own, on a local NTFS or ReFS drive")
         })?;
@@ -179,6 +190,14 @@ impl Site {
     }
 }
 
+/// A folder cannot be removed while it is open like this. One with something in it is safe anyway.
+fn hold_if_empty(folder: &Path) -> Option<File> {
+    let mut options = File::options();
+    options.read(true).share_mode(FILE_SHARE_READ | FILE_SHARE_WRITE);
+    let held = options.custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(folder).ok()?;
+    folder.read_dir().ok()?.next().is_none().then_some(held)
+}
+
 pub(super) fn loopback(proxy_port: u16) -> Plain {
     Plain(crate::windows::proxy_addresses(proxy_port).collect())
 }
@@ -187,7 +206,25 @@ impl Drop for Site {
     fn drop(&mut self) {
         _ = self.temporary.as_ref().map(fs::remove_dir_all);
         _ = fs::remove_dir_all(&self.proxy_files);
+        self.held.clear();
         // Only those that are still empty go.
         self.made.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_folder_stays_for_as_long_as_a_sandbox_holds_it() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("out");
+        fs::create_dir(&folder).unwrap();
+        assert!(hold_if_empty(scratch.path()).is_none());
+        let held = hold_if_empty(&folder).unwrap();
+        assert!(fs::remove_dir(&folder).is_err());
+        drop(held);
+        fs::remove_dir(&folder).unwrap();
     }
 }

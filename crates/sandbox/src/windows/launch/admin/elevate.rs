@@ -8,7 +8,7 @@ use std::io::{self, BufReader};
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::{env, thread};
 
-use pinfold_process::win32::{check, terminated};
+use pinfold_process::win32::{check, terminated, wait_for};
 use windows_sys::Win32::Foundation::ERROR_CANCELLED;
 use windows_sys::Win32::System::Pipes::GetNamedPipeClientProcessId;
 use windows_sys::Win32::System::Threading::GetProcessId;
@@ -18,7 +18,7 @@ use windows_sys::Win32::UI::Shell::{
 };
 
 use super::super::runner::{receive, send};
-use super::super::{create, is_code, own, pipes};
+use super::super::{is_code, own, pipes};
 use super::ThisProcess;
 use crate::windows::identity::Installation;
 use crate::windows::journal::{Admin, Order};
@@ -38,7 +38,7 @@ impl Helper {
         let expected = unsafe { GetProcessId(process.as_raw_handle()) };
         // If it ends without connecting, this thread connects in its place, to end the wait.
         thread::Builder::new().spawn(move || {
-            create::wait_for(&process, None);
+            wait_for(&process, None);
             _ = pipes::connect(&name);
         })?;
 
