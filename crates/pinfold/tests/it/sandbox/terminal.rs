@@ -39,11 +39,10 @@ fn an_interactive_shell_has_interrupt_suspend_and_resize() {
 fn the_callers_shell_can_suspend_continue_and_interrupt_a_command() {
     let world = world();
     let mut session = Session::start(&world);
-    session.exchange("$P sandbox -- sh -c 'echo up$((1+1)); read x; echo got-$x; sleep 1; kill -TSTP 0; echo back$((1+1)); exec sleep 50'\n", "up2");
+    session.exchange("$P sandbox -- sh -c 'echo up$((1+1)); read x; echo got-$x; kill -TSTP 0; echo back$((1+1)); exec sleep 50'\n", "up2");
     session.exchange("\x1a", "Stopped");
     session.exchange("fg\n", "read x");
-    // An editor suspends itself like this. On macOS, the pause lets the `SIGCONT` that pinfold
-    // passes on for `fg` arrive first.
+    // An editor suspends itself like this.
     session.exchange("it\n", "Stopped");
     session.exchange("fg\n", "back2");
     session.exchange("\x03", "^C");
@@ -72,7 +71,6 @@ fn a_command_that_is_killed_leaves_the_terminal_as_it_was() {
     );
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_command_that_suspends_itself_right_after_fg_stays_suspended() {
     use std::fs::read_to_string;
@@ -88,8 +86,10 @@ fn a_command_that_suspends_itself_right_after_fg_stays_suspended() {
     let job_stops =
         || process::waitpid(Some(job), WaitOptions::UNTRACED).unwrap().unwrap().1.stopped();
     assert!(job_stops());
-    let status = |id: &u32| read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
-    let is_stopped_shell = |id: &u32| status(id).contains("(sh) T");
+    let is_stopped_shell = |id: &u32| {
+        let status = world.host(&format!("ps -o stat= -o comm= -p {id} || :"));
+        status.trim_start().starts_with('T') && status.trim_end().ends_with("sh")
+    };
     let shell = world.processes("round").into_iter().find(is_stopped_shell).unwrap();
     let is_stopped_in = |round: &str| {
         read_to_string(world.workspace.join("round")).unwrap().trim() == round

@@ -10,6 +10,7 @@ use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios;
 
 use crate::MacosHost;
+use crate::macos::plan::certificates::BUNDLES;
 
 pub(super) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 /// Outside `/tmp` and `$TMPDIR`, which other sandboxes may write, and short enough for sockets.
@@ -30,12 +31,14 @@ pub(super) fn host() -> MacosHost {
     let name = terminal().and_then(|terminal| termios::ttyname(terminal, Vec::new()).ok());
     // SAFETY: with no filter it takes no further argument, and a null operation is allowed.
     let sandboxed = unsafe { sandbox_check(libc::getpid(), std::ptr::null(), SANDBOX_FILTER_NONE) };
+    let real = |path| PathUri::from_native(&std::fs::canonicalize(path).ok()?).ok();
     MacosHost {
         darwin: release.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0),
         has_sandbox_exec: Path::new(SANDBOX_EXEC).is_file(),
         is_sandboxed: sandboxed == 1,
         terminal: name
             .and_then(|name| PathUri::from_spelling(Convention::Posix, name.to_str().ok()?).ok()),
+        certificates: BUNDLES.iter().filter_map(real).collect(),
     }
 }
 

@@ -45,12 +45,7 @@ pub(super) fn run(
             _ = built.warden.order(&Order::Reaped { exited: status.code().is_some() });
             break outcome(status);
         }
-        // Without a terminal, a plain stop comes from a process inside, which will lift it again.
-        if let Some(signal) = stop_of(command).filter(|stop| *stop != SIGSTOP || terminal.is_some())
-        {
-            signals::act_out(signal);
-            signals::send(command, SIGCONT);
-        }
+        stop_too(command, terminal.is_some());
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         if left.is_some_and(|left| left.is_zero()) {
             break Outcome::TimedOut;
@@ -76,9 +71,22 @@ pub(super) fn has_foreground(terminal: BorrowedFd) -> bool {
     termios::tcgetpgrp(terminal) == Ok(process::getpgrp())
 }
 
-fn stop_of(command: Pid) -> Option<c_int> {
-    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
-    process::waitid(WaitId::Pid(command), options).ok()??.stopping_signal()
+/// Stops whenever the command has, so that the caller's shell sees a stopped job.
+fn stop_too(command: Pid, has_terminal: bool) {
+    let changes = WaitIdOptions::STOPPED | WaitIdOptions::CONTINUED | WaitIdOptions::NOHANG;
+    let next_change = || process::waitid(WaitId::Pid(command), changes).ok().flatten();
+    let mut change = next_change();
+    // Without a terminal, a plain stop comes from a process inside, which will lift it again.
+    while let Some(signal) = change.and_then(|it| it.stopping_signal())
+        && (signal != SIGSTOP || has_terminal)
+    {
+        // `fg` continues the whole group. Passed on, that signal could lift the next stop.
+        signals::with_default_action(SIGCONT, || signals::act_out(signal));
+        change = next_change();
+        if !change.is_some_and(|it| it.stopped() || it.continued()) {
+            signals::send(command, SIGCONT);
+        }
+    }
 }
 
 /// macOS does not mark the terminal's signals. Their sender is the kernel or whoever holds the

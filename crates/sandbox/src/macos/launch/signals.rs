@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::io::{self, Read};
 use std::os::fd::IntoRawFd;
 use std::os::unix::net::UnixStream;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
@@ -69,16 +69,21 @@ pub(super) fn ignore(signal: c_int) {
     unsafe { libc::signal(signal, libc::SIG_IGN) };
 }
 
-/// Takes `signal`'s default action now. For a stopping signal it returns once continued.
-pub(super) fn act_out(signal: c_int) {
-    // SAFETY: zeros are a valid action, and the one that is put back came from the kernel.
+/// Keeps `signal` from the inbox during `work`.
+pub(super) fn with_default_action(signal: c_int, work: impl FnOnce()) {
+    // SAFETY: zeros are the default action, and the one that is put back came from the kernel.
     unsafe {
-        let mut before: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, null(), &mut before);
-        use_default_action(signal);
-        libc::raise(signal);
+        let (default, mut before) = std::mem::zeroed();
+        libc::sigaction(signal, &default, &mut before);
+        work();
         libc::sigaction(signal, &before, null_mut());
     }
+}
+
+/// Takes `signal`'s default action now. For a stopping signal it returns once continued.
+pub(super) fn act_out(signal: c_int) {
+    // SAFETY: the call takes no pointer.
+    with_default_action(signal, || _ = unsafe { libc::raise(signal) });
 }
 
 /// Dies of the signal that ended the command, so that the caller sees the same.

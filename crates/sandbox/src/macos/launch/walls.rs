@@ -80,6 +80,7 @@ impl Built {
                     .outfit(policy, loopback, || Ok(folder.as_path().into()))?;
                 instance.proxy_port = outfit.proxy_port;
                 job.variables = outfit.variables;
+                job.variables.extend(plan.certificate_variables(&job.variables));
             }
             command = quiet_command(SANDBOX_EXEC);
             command.args(plan.arguments(&instance)?).arg(program);

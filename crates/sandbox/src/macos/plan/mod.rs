@@ -4,6 +4,7 @@
 //! rules for its family: `file-write-unlink` before `file-write*`. The profile means the same with
 //! or without that second clause.
 
+pub(super) mod certificates;
 mod files;
 mod network;
 mod patterns;
@@ -14,7 +15,7 @@ mod tests;
 use std::fmt;
 
 use pinfold_paths::{Convention, PathUri};
-use pinfold_policy::{Network, Policy};
+use pinfold_policy::{Access, Network, Policy};
 
 use self::profile::Profile;
 use crate::{Backend, Gateway, Refusal};
@@ -37,11 +38,23 @@ pub struct MacosHost {
     pub is_sandboxed: bool,
     /// The terminal device that the command inherits.
     pub terminal: Option<PathUri>,
+    /// The files of trusted certificates, best first.
+    pub certificates: Vec<PathUri>,
 }
 
 impl MacosHost {
     pub fn typical() -> Self {
-        Self { darwin: 24, has_sandbox_exec: true, is_sandboxed: false, terminal: None }
+        let systems = certificates::BUNDLES.last();
+        Self {
+            darwin: 24,
+            has_sandbox_exec: true,
+            is_sandboxed: false,
+            terminal: None,
+            certificates: systems
+                .into_iter()
+                .flat_map(|it| PathUri::from_spelling(Convention::Posix, it))
+                .collect(),
+        }
     }
 }
 
@@ -51,6 +64,8 @@ pub struct MacosPlan {
     /// Variables that lead into the sandbox's private folder, each with what follows its path.
     pub(super) private_variables: Vec<(&'static str, &'static str)>,
     pub(super) needs_proxy: bool,
+    /// The file that stands in for the system's certificate service behind the proxy.
+    certificates: Option<PathUri>,
 }
 
 /// The parameters that differ for each launch.
@@ -111,6 +126,11 @@ pub fn plan(policy: &Policy, host: &MacosHost) -> Result<MacosPlan, Refusal> {
         profile,
         private_variables,
         needs_proxy: matches!(policy.network(), Network::Managed { .. }),
+        certificates: host
+            .certificates
+            .iter()
+            .find(|it| policy.access(it) == Access::Read)
+            .cloned(),
     })
 }
 

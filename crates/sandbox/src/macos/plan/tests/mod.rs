@@ -265,3 +265,29 @@ fn a_managed_network_does_not_launch_without_its_proxy() {
     let refusal = plan.arguments(&Instance { proxy_port: None, ..INSTANCE }).unwrap_err();
     assert!(refusal.condition.contains("no proxy"), "{refusal}");
 }
+
+#[test]
+fn go_gets_a_file_of_certificates_that_no_command_can_change() {
+    let added = |access, variables: &[(&str, &str)]| {
+        let host = MacosHost {
+            certificates: vec![path("/brew/a"), path("/etc/b")],
+            ..MacosHost::typical()
+        };
+        let plan = plan(&policy_of([(path("/brew"), access)]), &host).unwrap();
+        let variables: Vec<_> =
+            variables.iter().map(|(name, it)| (name.into(), it.into())).collect();
+        let added = plan.certificate_variables(&variables).into_iter();
+        added.map(|(name, it)| format!("{}={}", name.display(), it.display())).collect::<Vec<_>>()
+    };
+    let setting = "GODEBUG=x509sslcertoverrideplatform=1";
+    assert_eq!(added(Access::Read, &[]), ["SSL_CERT_FILE=/brew/a", setting]);
+    for access in [Access::Deny, Access::Write] {
+        assert_eq!(added(access, &[]), ["SSL_CERT_FILE=/etc/b", setting]);
+    }
+    for own in ["SSL_CERT_FILE", "SSL_CERT_DIR"] {
+        assert_eq!(
+            added(Access::Read, &[(own, "/own"), ("GODEBUG", "a=1")]),
+            [format!("{setting},a=1")]
+        );
+    }
+}
