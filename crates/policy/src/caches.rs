@@ -61,6 +61,17 @@ impl Network {
 }
 
 impl Policy {
+    /// pinfold's own, unless a command could have chosen where it leads. It need not exist.
+    pub fn cache_folder(&self) -> Option<&PathUri> {
+        self.cache_folder.as_ref()
+    }
+
+    /// The writable folders whose files may be hard links into the user's caches. A backend that
+    /// sees each change makes it to a copy.
+    pub fn linked_folders(&self) -> &[PathUri] {
+        &self.linked_folders
+    }
+
     /// The variables to change for a command that may get a host after this policy was made. The
     /// tools take an empty one as unset.
     pub fn variables_for_downloads(&self) -> impl Iterator<Item = (&str, String)> {

@@ -44,6 +44,8 @@ pub struct Policy {
     pub(crate) withheld_variables: Vec<String>,
     /// The variables that point a tool at a cache which it cannot write.
     pub(crate) lending_variables: Vec<String>,
+    pub(crate) linked_folders: Vec<PathUri>,
+    pub(crate) cache_folder: Option<PathUri>,
 }
 
 /// The access to a path, and the reason for it.
@@ -85,6 +87,8 @@ impl Policy {
             variables: Vec::new(),
             withheld_variables: Vec::new(),
             lending_variables: Vec::new(),
+            linked_folders: Vec::new(),
+            cache_folder: None,
         }
     }
 

@@ -29,7 +29,7 @@ impl Draft<'_> {
         for (path, finding) in findings {
             match finding {
                 Finding::Dotenv if hides => self.hide_dotenv(&path, committed_dotenvs)?,
-                Finding::Dotenv => {}
+                Finding::Dotenv | Finding::Packages(_) => {}
                 Finding::GitEntry => work_trees.extend(path.parent().map(Path::to_owned)),
                 Finding::AgentFolder => self.protect(&path, Origin::AgentSettings)?,
                 Finding::Matched(origin) => self.deny_match(&path, origin)?,

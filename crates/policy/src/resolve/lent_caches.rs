@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::draft::Draft;
+use super::packages::{Trace, Traces};
 use super::secrets::is_linux_root;
 use crate::git::untrusted;
 use crate::{Access, Kind, Platform, Site};
@@ -17,16 +18,20 @@ const MAX_RECORD_BYTES: usize = 16 << 20;
 
 impl Draft<'_> {
     /// The variables for it. `projects` are the folders that may hold a lock file, nearest first.
-    pub fn lend_caches(&mut self, projects: &[&Path]) -> Vec<(&'static str, OsString)> {
-        let with = |lock_file| projects.iter().find(|folder| folder.join(lock_file).exists());
+    pub fn lend_caches(
+        &mut self,
+        projects: &[&Path],
+        traces: &Traces,
+    ) -> Vec<(&'static str, OsString)> {
+        let with = |lock_file| projects.iter().find(|folder| traces.has(folder, lock_file));
         let mut variables = Vec::new();
-        if let Some(store) = with("pnpm-lock.yaml").and_then(|it| pnpm_store(self.site, it))
+        if let Some(store) = with(Trace::PnpmLock).and_then(|it| pnpm_store(self.site, it))
             && self.can_only_read(&store)
         {
             variables.push((PNPM_STORE, store.into()));
             variables.push(("pnpm_config_frozen_store", "true".into()));
         }
-        if let Some(cache) = with("yarn.lock").and_then(|it| yarn_cache(self.site, it))
+        if let Some(cache) = with(Trace::YarnLock).and_then(|it| yarn_cache(self.site, it))
             && self.can_only_read(&cache)
         {
             variables.push((YARN_CACHE, cache.into()));

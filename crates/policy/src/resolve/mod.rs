@@ -8,6 +8,7 @@ mod git_grant;
 mod lent_caches;
 mod locate;
 mod open;
+mod packages;
 mod plain_git;
 mod protected;
 mod review;
@@ -27,6 +28,7 @@ use pinfold_paths::PathUri;
 use self::close::scan_areas;
 use self::draft::Draft;
 use self::locate::{Located, Locator};
+use self::packages::Traces;
 pub use self::plain_git::{GitCalls, Withheld};
 use self::scan::Scanner;
 pub use self::sockets::is_socket;
@@ -95,7 +97,7 @@ impl Resolver {
             roots.push(existing_folder(&mut draft.locator, &path)?);
         }
 
-        let (mut cache, mut ssh_agent) = (None, None);
+        let (mut cache, mut ssh_agent, mut traces) = (None, None, Traces::default());
         if profile.base == Some(BuiltIn::DangerFullAccess) {
             check_unrestricted(profile)?;
             draft.policy.fallback = (Access::Write, Origin::FullAccess);
@@ -107,8 +109,10 @@ impl Resolver {
             draft.open_for_grants(&profile.grants, &repositories)?;
             let areas = scan_areas(&roots, &placed, &draft.policy, repository.as_ref());
             let findings = self.scanner.walk(areas, &draft.policy.globs)?;
+            traces = Traces::among(&findings);
             draft.close(profile, findings, repositories, &mut self.committed_dotenvs)?;
             draft.settle_suspects()?;
+            draft.policy.linked_folders = draft.linked_folders(&traces);
             ssh_agent = draft.grant_sockets(&profile.grants, &roots[0].path)?;
         }
 
@@ -118,7 +122,7 @@ impl Resolver {
             let above =
                 repository.iter().map(|it| &*it.work_tree).filter(|it| *it != roots[0].path);
             let projects: Vec<_> = [&*roots[0].path].into_iter().chain(above).collect();
-            redirects = draft.lend_caches(&projects);
+            redirects = draft.lend_caches(&projects, &traces);
         }
 
         self.editable = draft.editable;

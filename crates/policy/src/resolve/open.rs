@@ -38,6 +38,10 @@ impl Draft<'_> {
             .chain(granted.map(|placed| &placed.located));
         self.editable = editable.map(|located| located.uri.clone()).collect();
 
+        let caches = self.site.cache_folder().and_then(|it| self.locator.locate(&it).ok());
+        self.policy.cache_folder =
+            caches.filter(|it| it.check_links(&self.editable).is_ok()).map(|it| it.uri);
+
         let mut cache = None;
         if profile.base.is_some_and(BuiltIn::writes_workspace) {
             roots

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use pinfold_paths::PathUri;
 
+use super::packages::Trace;
 use crate::folder::{self, Stamp};
 use crate::globs::Globs;
 use crate::{Error, Origin, tables};
@@ -27,6 +28,7 @@ pub(super) enum Finding {
     Dotenv,
     GitEntry,
     AgentFolder,
+    Packages(Trace),
     Matched(Origin),
     /// A folder that could not be listed. A command could have made it so, to hide a secret from
     /// this scan and read it afterwards.
@@ -147,7 +149,9 @@ impl Scanner {
 }
 
 fn built_in_finding(name: &[u8], is_folder: bool) -> Option<Finding> {
-    if name.first() != Some(&b'.') {
+    if let Some(trace) = Trace::of(name, is_folder) {
+        Some(Finding::Packages(trace))
+    } else if name.first() != Some(&b'.') {
         None
     } else if tables::is_git_entry(name) {
         Some(Finding::GitEntry)

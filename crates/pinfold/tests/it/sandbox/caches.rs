@@ -72,22 +72,31 @@ fn npm() {
     builds("npm", preparation, "npm ci --offline --no-audit && ls node_modules", "lib");
 }
 
+/// Serves a folder on `$port` until the script ends, and goes to the project.
+fn serving(folder: &str) -> String {
+    format!(
+        r#"mkfifo started
+        python3 -um http.server -d {folder} -b 127.0.0.1 0 > started 2>&1 & trap "kill $!" EXIT
+        exec 3< started; read -u 3 _ _ _ _ _ port _; cd ../project"#
+    )
+}
+
 /// Runs `install` on a project with one package, which only that run can download.
 fn from_a_server_that_is_gone(install: &str) -> String {
     format!(
         r#"mkdir package; echo '{{"name": "lib", "version": "1.0.0"}}' > package/package.json
-        tar czf lib.tgz package; mkfifo started
-        python3 -um http.server -b 127.0.0.1 0 > started 2>&1 & trap "kill $!" EXIT
-        exec 3< started; read -u 3 _ _ _ _ _ port _; cd ../project
+        tar czf lib.tgz package; {}
         echo "{{\"dependencies\": {{\"lib\": \"http://127.0.0.1:$port/lib.tgz\"}}}}" > package.json
-        {install}"#
+        {install}"#,
+        serving(".")
     )
 }
 
 #[test]
 fn pnpm() {
     let install = "pnpm install --config.update-notifier=false";
-    let build = "pnpm install --offline && ls node_modules/lib/";
+    let build =
+        "pnpm install --offline && echo >> node_modules/lib/package.json && ls node_modules/lib/";
     for afterwards in ["rm node_modules/.pnpm-workspace-state*", "rm -r node_modules"] {
         let preparation = from_a_server_that_is_gone(&format!("{install}; {afterwards}"));
         builds("pnpm", &preparation, build, "package.json");
@@ -126,6 +135,24 @@ fn pre_commit() {
 #[test]
 fn uv() {
     builds("uv", "", "uv run --offline python3 -c 'print(6 * 7)'", "42");
+}
+
+#[test]
+fn uv_with_a_package_from_the_users_cache() {
+    let wheel = r#"info=lib-1.dist-info; mkdir $info; echo 'print(6 * 7)' > lib.py; touch $info/RECORD
+        printf 'Metadata-Version: 2.1\nName: lib\nVersion: 1\n' > $info/METADATA
+        printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' > $info/WHEEL
+        python3 -m zipfile -c lib-1-py3-none-any.whl lib.py $info"#;
+    let install = r#"printf '[project]\nname = "app"\nversion = "1"\ndependencies = ["lib"]\n' > pyproject.toml
+        printf "[[tool.uv.index]]\nurl = 'http://127.0.0.1:$port/'\ndefault = true" >> pyproject.toml
+        uv sync --no-python-downloads"#;
+    let build = "uv sync --offline && echo 'print(1)' >> .venv/lib/*/site-packages/lib.py
+                 uv run --offline python -c 'import lib'";
+    let copy = r#"cp -a ~/.cache/uv/. "$UV_CACHE_DIR""#;
+    for (afterwards, first) in [("", ""), ("rm -r .venv", copy)] {
+        let preparation = format!("{wheel}; {}; {install}; {afterwards}", serving(".."));
+        builds("uv", &preparation, &format!("{first}\n{build}"), "42\n1");
+    }
 }
 
 #[test]

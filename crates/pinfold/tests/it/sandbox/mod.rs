@@ -45,6 +45,8 @@ macro_rules! set_up {
             #[cfg(target_os = "linux")]
             mod gateway;
             mod git_grant;
+            #[cfg(target_os = "linux")]
+            mod hard_links;
             mod holds;
             mod host_grants;
             mod new_names;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pinfold_paths::PathUri;
 use pinfold_policy::Access;
 
 use super::filter::{Action, Call, DATAGRAM_PAIR, Filter, When, errno, flag};
@@ -17,6 +18,8 @@ pub(crate) struct Supervision {
     pub observes_files: bool,
     /// It always has the sockets: for their own sake, or to bind them, which makes a name.
     pub sockets: SocketDuty,
+    /// Where it copies a hard link before a change.
+    pub linked_folders: Vec<PathUri>,
     /// The supervisor's own domain, which encloses the command's.
     pub ruleset: Ruleset,
     /// Holds for the command alone.
@@ -29,7 +32,8 @@ pub(crate) enum FileDuty {
     None,
     /// Those that make a name, since no mount can sit on one that does not exist.
     NewNames,
-    /// Those that change anything, since Landlock cannot take back part of a folder.
+    /// Those that change anything, since Landlock cannot take back part of a folder, and no mount
+    /// can tell a hard link from a file of the command's own.
     Changes,
     /// Listing too, since the right to list a home folder would reach into its hidden folders.
     Listings,
@@ -55,6 +59,7 @@ impl Supervision {
         let for_bwrap = gaps.map_or(FileDuty::None, |gaps| gaps.duty);
         let reserves =
             policy.reserved_names().next().is_some() || policy.reserving_globs().next().is_some();
+        let has_links = !policy.linked_folders().is_empty();
         let checks_unix = host.landlock < level::RESOLVE_UNIX;
         let essential = if !has_view {
             Some("the landlock backend")
@@ -76,12 +81,13 @@ impl Supervision {
             }
             // The plain filter then refuses what the supervisor would have judged.
             (Err(_), None) => return Ok(None),
-            (Ok(()), None) if !checks_unix => return Ok(None),
+            (Ok(()), None) if !checks_unix && !has_links => return Ok(None),
             (Ok(()), _) => {}
         }
 
         let files = match has_view {
             _ if log_denials => FileDuty::Opens,
+            true if has_links => for_bwrap.max(FileDuty::Changes),
             true if reserves => for_bwrap.max(FileDuty::NewNames),
             true => for_bwrap,
             false => duty_without_view(brief),
@@ -95,8 +101,9 @@ impl Supervision {
         };
         Ok(Some(Self {
             files,
-            observes_files: has_view && !reserves && for_bwrap == FileDuty::None,
+            observes_files: has_view && !reserves && !has_links && for_bwrap == FileDuty::None,
             sockets,
+            linked_folders: policy.linked_folders().to_vec(),
             ruleset: Ruleset::for_supervisor(brief),
             filter: filter(brief, files, sockets),
         }))
@@ -241,6 +248,8 @@ fn add_calls_on_shared_things(filter: &mut Filter) {
 
 impl fmt::Display for Supervision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "supervisor's landlock:\n{}supervisor:\n{}", self.ruleset, self.filter)
+        write!(f, "supervisor's landlock:\n{}supervisor:\n{}", self.ruleset, self.filter)?;
+        let mut linked = self.linked_folders.iter();
+        linked.try_for_each(|it| writeln!(f, "  hard links are copied before a change in {it}"))
     }
 }

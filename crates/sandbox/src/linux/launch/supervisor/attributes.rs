@@ -127,7 +127,7 @@ impl Supervisor<'_> {
             }
             path => self.judge.permit_open(path.as_deref(), &file.status, Want::Attributes)?,
         }
-        self.perform(|| self.apply(&file, change).map(|()| Reply::DONE))
+        self.perform(|| self.apply(&self.unshared(file)?, change).map(|()| Reply::DONE))
     }
 
     fn apply(&self, file: &Held, change: Change) -> Result<()> {

@@ -39,6 +39,7 @@ pub(super) struct Judge<'a> {
     report: Option<&'a (dyn Fn(Denial) + Sync)>,
     /// The rules on paths in `/dev`, which come before anything else there.
     device_rules: Vec<PathBuf>,
+    linked_folders: Vec<PathBuf>,
     /// The standard streams' files, each with whether the caller opened it for writing.
     streams: Vec<((u64, u64), bool)>,
     inherited_terminal: Option<PathBuf>,
@@ -52,10 +53,12 @@ pub(super) struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(assignment: &Assignment<'a>) -> Self {
         let rules = || assignment.policy.rules().filter_map(|(path, _)| path.to_native().ok());
+        let linked = assignment.plan.linked_folders.iter().filter_map(|it| it.to_native().ok());
         Self {
             policy: assignment.policy,
             has_view: assignment.has_view,
-            spellings: Spellings::of(rules()),
+            spellings: Spellings::of(rules().chain(linked.clone())),
+            linked_folders: linked.collect(),
             leftovers: assignment.leftovers,
             report: assignment.report,
             device_rules: rules().filter(|path| path.starts_with("/dev")).collect(),
@@ -127,6 +130,17 @@ impl<'a> Judge<'a> {
             Want::Write | Want::Attributes => self.policy.access(&path) == Access::Write,
             Want::NewName | Want::OldName => self.policy.may_change_name(&path),
         })
+    }
+
+    /// The one around `path`, of those whose files may be hard links into a cache.
+    pub fn linked_folder(&self, path: &Path) -> Option<&PathBuf> {
+        let path = self.linked_folders.first().map(|_| self.spellings.known(path))?;
+        self.linked_folders.iter().find(|folder| path.starts_with(folder))
+    }
+
+    pub fn holds_linked_folder(&self, path: &Path) -> bool {
+        let path = self.linked_folders.first().map(|_| self.spellings.known(path));
+        path.is_some_and(|path| self.linked_folders.iter().any(|it| it.starts_with(&path)))
     }
 
     fn allows_host_device(&self, path: &Path, want: Want) -> bool {

@@ -12,6 +12,7 @@ mod identity;
 mod ipc;
 mod judge;
 mod leftovers;
+mod linked;
 mod listener;
 mod names;
 mod open;

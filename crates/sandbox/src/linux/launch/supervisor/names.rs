@@ -103,7 +103,9 @@ impl Supervisor<'_> {
         let new = self.name(caller, to)?;
         self.permit_new(&new)?;
         // The new name would make it writable. This is what a mount answers, and tools then copy.
-        if !old.path.as_ref().map_or(Ok(false), |path| self.judge.allows(path, Want::Attributes))? {
+        if !old.path.as_ref().map_or(Ok(false), |path| self.judge.allows(path, Want::Attributes))?
+            || self.is_shared(&old)?
+        {
             return Err(Errno::XDEV);
         }
         if kind(&old.status) == FileType::Symlink {
@@ -135,6 +137,10 @@ impl Supervisor<'_> {
         let flags = RenameFlags::from_bits_retain(flags);
         self.permit_removal(&old)?;
         self.judge.permit(&new.path, Want::NewName)?;
+        self.keep_links_in_place(&old.path, &new.path)?;
+        if flags.contains(RenameFlags::EXCHANGE) {
+            self.keep_links_in_place(&new.path, &old.path)?;
+        }
         if self.reserves_names {
             self.permit_contents(&old.path, &new.path)?;
             if flags.contains(RenameFlags::EXCHANGE) {

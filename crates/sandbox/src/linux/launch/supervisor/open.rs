@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use super::caller::Caller;
 use super::judge::Want;
 use super::listener::Reply;
-use super::walk::{Name, Target, kind, own_path};
+use super::walk::{Name, Target, Walk, kind, own_path};
 use super::{Result, Supervisor, waiting};
 use crate::linux::launch::table::Process;
 
@@ -56,7 +56,15 @@ impl Supervisor<'_> {
             return self.create(&self.walk(caller).name(base, &path)?, request);
         }
         let follow = !request.flags.contains(OFlags::NOFOLLOW);
-        match self.walk(caller).target(base, &path, follow)? {
+        let mut target = self.walk(caller).target(base, &path, follow)?;
+        // Held, so that no other file can take its name once its links have been counted.
+        if request.writes()
+            && let Target::Name(name, Some(_)) = &target
+            && self.judge.linked_folder(&name.path).is_some()
+        {
+            target = Target::Held(Walk::hold_target(target)?);
+        }
+        match target {
             Target::Name(name, None) if request.flags.contains(OFlags::CREATE) => {
                 self.create(&name, request)
             }
@@ -78,6 +86,7 @@ impl Supervisor<'_> {
                     &held.status,
                     want(request, &held.status)?,
                 )?;
+                let held = if request.writes() { self.unshared(held)? } else { held };
                 let open = move |flags: OFlags| {
                     let flags = flags.difference(OFlags::NOFOLLOW);
                     rustix::fs::openat(CWD, own_path(&held.handle), flags, request.mode)
@@ -90,7 +99,11 @@ impl Supervisor<'_> {
     fn create(&self, name: &Name, request: Request) -> Result<Reply> {
         self.permit_new(name)?;
         self.perform(|| {
-            let flags = request.flags | ALWAYS | OFlags::NOFOLLOW;
+            let mut flags = request.flags | ALWAYS | OFlags::NOFOLLOW;
+            // Another sandbox could move a hard link there first.
+            if self.judge.linked_folder(&name.path).is_some() {
+                flags |= OFlags::EXCL;
+            }
             Ok(request.reply(
                 rustix::fs::openat(&name.folder, &name.last, flags, request.mode)?,
                 request.mode,

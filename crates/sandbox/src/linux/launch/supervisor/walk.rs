@@ -101,7 +101,7 @@ impl Walk<'_> {
         self.identify(self.caller.handle(descriptor)?)
     }
 
-    fn hold_target(target: Target) -> Result<Held> {
+    pub fn hold_target(target: Target) -> Result<Held> {
         match target {
             Target::Held(held) => Ok(held),
             Target::Name(_, None) => Err(Errno::NOENT),
