@@ -16,6 +16,8 @@ use pinfold_policy::Policy;
 
 pub(crate) use self::probe::internal_main;
 use self::trial::Trial;
+#[cfg(target_os = "linux")]
+pub(crate) use self::trial::found_an_escape;
 use crate::{Backend, Failure, Outcome, Refusal};
 
 /// One backend on one host.

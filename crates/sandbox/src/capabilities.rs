@@ -44,6 +44,7 @@ const SUPERVISED: Support = If(SUPERVISOR, Run);
 const SOCKETS: Support = If(SOCKET_RULES, Run);
 const PIPE: Support = If("an agent on a named pipe", Wine);
 const CGROUP: Support = If(DELEGATION, Run);
+const REMEMBERED: Support = If("a writable cache folder", Run);
 const SET_UP: Support = If(SETUP, Fixture);
 const PORT: Support = If("`pinfold sandbox setup --port PORT`", Fixture);
 
@@ -66,6 +67,7 @@ impl Capability {
         ]),
         row("Confines writes", [Native(Run), Native(Run), Native(Run), Native(Fixture), Native(Fixture), SET_UP]),
         row("Protects `.git` in a writable folder", [Native(Run), Native(Run), SUPERVISED, Native(Fixture), Native(Fixture), SET_UP]),
+        row("Guards caches that uv and pnpm link from", [SUPERVISED, SUPERVISED, SUPERVISED, If("APFS, where they clone", Compiled), No, No]),
         row("Hides secrets", [Native(Run), SUPERVISED, SUPERVISED, Native(Fixture), No, SET_UP]),
         row("Reads only what is listed", [
             Native(Run), Native(Run), Native(Run), Native(Fixture), No,
@@ -111,7 +113,7 @@ impl Capability {
         ]),
         row("`--memory`, `--max-processes`", [CGROUP, CGROUP, CGROUP, No, Native(Compiled), Native(Compiled)]),
         row("Keeps the caller's terminal", [Native(Run), Native(Run), Native(Run), Native(Compiled), Native(Compiled), No]),
-        row("Self-test before first use", [No, No, No, Native(Fixture), Native(Wine), Native(Fixture)]),
+        row("Self-test before first use", [REMEMBERED, REMEMBERED, REMEMBERED, Native(Fixture), Native(Wine), Native(Fixture)]),
     ];
 
     pub fn on(&self, backend: Backend) -> Support {

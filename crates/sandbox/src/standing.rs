@@ -96,7 +96,7 @@ impl Walls {
 /// the profile resolves to, so the walls would serve no second command.
 pub fn make_folders(policy: &Policy) -> Result<(), Refusal> {
     #[cfg(unix)]
-    return crate::folders::Made::make(policy).map(drop);
+    return crate::folders::Passing::find(policy).make(policy);
     #[cfg(windows)]
     policy.folders_to_make().try_for_each(|(folder, _)| {
         folder.to_native().and_then(std::fs::create_dir_all).map_err(|error| {

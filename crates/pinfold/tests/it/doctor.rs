@@ -77,6 +77,12 @@ mod linux {
                 "bubblewrap",
                 [false, true, true],
             ),
+            (
+                hosts::refusing(&world, &[libc::SYS_fsopen, libc::SYS_setns]),
+                "bubblewrap",
+                "landlock",
+                [false, true, true],
+            ),
             (hosts::in_a_container(&world), "landlock", "landlock", [false, false, true]),
         ];
         for (pinfold, sandbox, agent, works) in hosts {

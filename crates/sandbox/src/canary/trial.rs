@@ -17,6 +17,7 @@ use super::probe::{
 use crate::{Backend, Failure, Outcome, Refusal};
 
 const CONTROL_TEXT: &str = "the probe ran";
+const FAILED: &str = "failed its self-test";
 
 pub(super) struct Trial {
     pub policy: Policy,
@@ -29,6 +30,12 @@ pub(super) struct Trial {
 /// Whether the backend claims to stop reads and connections too.
 fn claims_more_than_writes(backend: Backend) -> bool {
     backend != Backend::RestrictedToken
+}
+
+/// As opposed to a trial that did not run.
+#[cfg(target_os = "linux")]
+pub(crate) fn found_an_escape(refusal: &Refusal) -> bool {
+    refusal.condition.contains(FAILED)
 }
 
 impl Trial {
@@ -91,11 +98,11 @@ impl Trial {
         if !escapes.is_empty() {
             return Err(Refusal::new(
                 format!(
-                    "the {backend} backend failed its self-test: a forbidden {} succeeded",
+                    "the {backend} backend {FAILED}: a forbidden {} succeeded",
                     escapes.join(" and ")
                 ),
                 format!(
-                    "This system does not enforce it (Wine does not). Use a real {} system",
+                    "This system does not enforce it, as an emulator such as Wine does not. Use a real {} system",
                     backend.platform()
                 ),
             ));

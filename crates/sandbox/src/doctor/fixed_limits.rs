@@ -27,7 +27,8 @@ impl Backend {
             Self::Landlock => &[
                 "Other processes' command lines are visible.",
                 "Ports are shared with the host, so every server is published on its loopback.",
-                "A hidden binary inside a writable folder can still be executed, and so read.",
+                "A hidden binary in a writable folder is refused, since it could be executed and so read. One that \
+                 comes later, or past the first 1,000 names of a hidden folder, is not noticed.",
                 NEW_NEIGHBOURS,
                 NO_NESTING,
             ],

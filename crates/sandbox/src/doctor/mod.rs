@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use pinfold_paths::Wsl;
 use pinfold_policy::{Limits, Platform, Policy};
 
-use self::probe::Probe;
-pub(crate) use self::probe::internal_main;
+pub(crate) use self::probe::{Probe, internal_main};
 use crate::capabilities::{DELEGATION, SETUP, SOCKET_RULES, SUPERVISOR};
 use crate::linux::{Facility, LANDLOCK_WITH_UNIX_SOCKETS};
 use crate::{Backend, Capability, Host, LinuxHost, Options, Plan, Refusal, Support, native, plan};
@@ -75,7 +74,7 @@ impl Diagnosis {
             landlock,
             wsl: landlock.and_then(|_| wsl()),
             for_a_command: choose(&host, options),
-            for_a_thread: choose(&as_for_a_thread(&host), options),
+            for_a_thread: choose(&as_for_a_thread(&host, attempt), options),
             refusals: backends.iter().filter_map(refusal).collect(),
             supervisor,
             memory_limit: with_limits(Limits { memory_bytes: Some(256 << 20), ..none }),
@@ -125,11 +124,18 @@ impl Diagnosis {
     }
 }
 
-fn as_for_a_thread(host: &Host) -> Host {
-    match host {
-        Host::Linux(host) => Host::Linux(LinuxHost { for_a_thread: true, ..host.clone() }),
-        other => other.clone(),
+/// For a thread, `bwrap` is started inside a network that another has made, which a host may forbid.
+fn as_for_a_thread(host: &Host, attempt: impl Fn(Probe) -> Result<(), Refusal>) -> Host {
+    let Host::Linux(host) = host else { return host.clone() };
+    let mut host = LinuxHost { for_a_thread: true, ..host.clone() };
+    let bwrap = Facility::Backend(Backend::Bubblewrap);
+    if host.offers(bwrap).is_ok()
+        && let Err(refusal) =
+            attempt(Probe { for_a_thread: true, ..Probe::of(Backend::Bubblewrap) })
+    {
+        host.lacks.push((bwrap, refusal));
     }
+    Host::Linux(host)
 }
 
 fn wsl() -> Option<Wsl> {

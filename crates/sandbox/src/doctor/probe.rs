@@ -20,15 +20,16 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The canary's trial under one backend, with whatever else is to be tried.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Probe {
+pub(crate) struct Probe {
     pub backend: Backend,
     pub supervised: bool,
+    pub for_a_thread: bool,
     pub limits: Limits,
 }
 
 impl Probe {
     pub fn of(backend: Backend) -> Self {
-        Self { backend, supervised: false, limits: Limits::default() }
+        Self { backend, supervised: false, for_a_thread: false, limits: Limits::default() }
     }
 
     /// `search_path` replaces `PATH`.
@@ -56,6 +57,10 @@ impl Probe {
             |policy, argv| {
                 let policy =
                     policy.clone().with_limits(Limits { timeout: Some(PATIENCE), ..self.limits });
+                #[cfg(target_os = "linux")]
+                if self.for_a_thread {
+                    return crate::native::run_for_a_thread(&policy, &options, argv);
+                }
                 run_trial(&policy, &options, argv, on_denial, None)
             },
         )

@@ -58,6 +58,35 @@ fn any_step_that_is_withheld_leads_to_the_next_backend() {
 }
 
 #[test]
+fn a_backend_that_enforces_nothing_is_refused_until_it_has_passed() {
+    let world = World::new(PINFOLD);
+    let arguments = ["sandbox", "--backend", "landlock", "--", "echo", "ran"];
+    let hollow = || hosts::with_a_hollow_landlock(&world).args(arguments).finish();
+    for run in [hollow(), hollow()] {
+        assert!(run.out.is_empty() && run.err.contains("forbidden read succeeded"), "{run:?}");
+    }
+    assert_eq!(world.pinfold().args(arguments).finish().succeeded().out, "ran\n");
+    assert_eq!(hollow().succeeded().out, "ran\n");
+}
+
+#[test]
+fn a_home_that_cannot_remember_the_self_test_still_works() {
+    let mut world = World::new(PINFOLD);
+    for home in ["/nonexistent", "/usr", ""] {
+        world.env.insert("HOME".into(), home.into());
+        prints(&world, &[], "echo ran", "ran");
+    }
+}
+
+#[test]
+fn the_self_test_leaves_no_record_behind_a_link_that_a_command_planted() {
+    let mut world = World::new(PINFOLD);
+    world.host("ln -s ~/notes cache");
+    world.env.insert("XDG_CACHE_HOME".into(), format!("{}/cache", world.workspace.display()));
+    super::leaves_alone(&world, &world.outside, &[], "true");
+}
+
+#[test]
 fn what_bwrap_prints_becomes_a_refusal() {
     let mut world = World::new(PINFOLD);
     plant(

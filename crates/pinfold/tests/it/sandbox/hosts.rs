@@ -16,8 +16,8 @@ pub fn has_bwrap() -> bool {
 /// fails only for new namespaces.
 const REFUSING: &str = "
 import ctypes, os, struct, sys
-refused, clone = eval(sys.argv[1]), int(sys.argv[2])
-load, equal, any_bit, give, eperm = 0x20, 0x15, 0x45, 6, 0x50001
+(refused, errno), clone = eval(sys.argv[1]), int(sys.argv[2])
+load, equal, any_bit, give, eperm = 0x20, 0x15, 0x45, 6, 0x50000 + errno
 steps = [(load, 0, 0, 0)]
 for call in refused:
     if call != clone: steps += [(equal, 0, 1, call), (give, 0, 0, 0x50026 if call == 435 else eperm)]
@@ -31,8 +31,17 @@ assert libc.prctl(22, 2, struct.pack('HP', len(steps), ctypes.addressof(code)), 
 os.execv(sys.argv[3], sys.argv[3:])";
 
 pub fn refusing(world: &World, calls: &[libc::c_long]) -> Command {
+    answering(world, calls, libc::EPERM)
+}
+
+/// pinfold where Landlock reports success and enforces nothing.
+pub fn with_a_hollow_landlock(world: &World) -> Command {
+    answering(world, &[libc::SYS_landlock_restrict_self], 0)
+}
+
+fn answering(world: &World, calls: &[libc::c_long], errno: i32) -> Command {
     let mut command = world.command("python3");
-    command.args(["-c", REFUSING, &format!("{calls:?}"), &libc::SYS_clone.to_string()]);
+    command.args(["-c", REFUSING, &format!("{calls:?}, {errno}"), &libc::SYS_clone.to_string()]);
     command.arg(&world.program);
     command
 }

@@ -59,15 +59,23 @@ fn the_machines_own_secrets_are_hidden_from_root() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_hidden_program_does_not_run_unless_it_is_a_binary_on_landlock() {
+fn a_hidden_program_does_not_run() {
     let world = world();
     world.host(
         "mkdir tools; printf '#!/bin/sh\\necho script' > tools/script; cp /bin/echo tools/plain
-                chmod +x tools/script; chmod -x tools/plain; cp /bin/echo tools/binary",
+                chmod +x tools/script; chmod -x tools/plain",
     );
     let script = "chmod +x tools/plain; for it in script plain binary; do tools/$it $it; done; :";
-    let wanted = if super::has_view(&world) { "" } else { "binary" };
-    prints(&world, &["--deny", "tools"], script, wanted);
+    prints(&world, &["--deny", "tools"], script, "");
+
+    world.host("cp /bin/echo tools/binary");
+    for hidden in ["tools", "tools/binary", "**/bin*"] {
+        let run =
+            world.sandbox(&["--deny", hidden]).args(["sh", "-c", "tools/binary ran"]).finish();
+        let is_refused = run.code() == Some(125) && run.err.contains("tools/binary from being run");
+        assert!(run.out.is_empty() && is_refused != super::has_view(&world), "{run:?}");
+    }
+    prints(&world, &["--deny", "tools", "--read", "tools/binary"], script, "binary");
 }
 
 #[test]

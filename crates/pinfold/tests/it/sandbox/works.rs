@@ -204,6 +204,35 @@ fn a_write_grant_on_a_missing_folder_works_and_leaves_nothing_if_unused() {
 }
 
 #[test]
+fn of_the_sandboxes_that_share_a_missing_folder_the_last_removes_it() {
+    let world = world();
+    let start = |folder| {
+        let script = format!("echo up; read _; touch {folder}/f && rm {folder}/f");
+        let mut command = world.sandbox(&["--write", folder]);
+        let mut child = command.args(["sh", "-c", &script]).stdin(Stdio::piped()).spawn().unwrap();
+        until_up(&mut child);
+        child
+    };
+    let end = |mut child: Child| {
+        drop(child.stdin.take());
+        child.finish().succeeded();
+    };
+    ["~/out/a", "~/out/a", "~/out/b"].map(start).into_iter().for_each(end);
+    assert!(!world.home.join("out").exists());
+
+    let [first, mut last] = ["~/out/a", "~/out/a"].map(start);
+    end(first);
+    let _input = last.stdin.take();
+    last.kill().unwrap();
+    last.finish();
+    assert!(eventually(|| !world.home.join("out").exists()));
+
+    world.host("mkdir ~/out");
+    ["~/out", "~/out"].map(start).into_iter().for_each(end);
+    assert!(world.home.join("out").exists());
+}
+
+#[test]
 fn a_profile_that_extends_nothing_reads_only_what_it_lists() {
     let world = world();
     world.host(

@@ -22,7 +22,7 @@ use super::signals::{self, Inbox, Mask};
 use super::stdio::{self, Modes};
 use super::supervisor::{Assignment, Ledger, Leftovers, Supervisor};
 use super::walls::{self, Domains};
-use super::{mounts, probe, table};
+use super::{hidden_programs, mounts, probe, table};
 use crate::linux::LinuxPlan;
 use crate::linux::plan::supervision::Supervision;
 use crate::linux::plan::{Facility, Tmpdir};
@@ -171,6 +171,9 @@ impl Init<'_> {
                 &self.outer,
             )
         } else {
+            if !plan.has_view() {
+                hidden_programs::check(self.policy).map_err(FromInit::Refused)?;
+            }
             walls::build_in_place(plan, leftovers.scratch())
         }
     }

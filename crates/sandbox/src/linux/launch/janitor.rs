@@ -2,15 +2,14 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::PathBuf;
 
-use pinfold_policy::Policy;
 use rustix::pipe::PipeFlags;
 use rustix::process::{Pid, WaitOptions};
 
 use super::error::Context;
 use super::{namespaces, signals};
-use crate::Refusal;
-use crate::folders::Made;
+use crate::{Refusal, folders};
 
 /// A process in a group of its own. Dropping this dismisses it.
 pub(super) struct Janitor {
@@ -20,8 +19,8 @@ pub(super) struct Janitor {
 
 /// One for the missing folders of the user's rules, if there are any. It starts before they are
 /// made, so that no moment is left in which a kill would leave one.
-pub(super) fn for_folders(policy: &Policy) -> Result<Option<Janitor>, Refusal> {
-    let janitor = Made::foreseen(policy).map(|made| Janitor::start(|| made.remove_unused()));
+pub(super) fn for_folders(paths: Vec<PathBuf>) -> Result<Option<Janitor>, Refusal> {
+    let janitor = paths.first().map(|_| Janitor::start(|| folders::remove_unused(&paths)));
     Ok(janitor.transpose().step("start a process")?)
 }
 

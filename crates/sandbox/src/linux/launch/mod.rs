@@ -11,6 +11,7 @@ mod channel;
 mod command;
 mod error;
 mod gate;
+mod hidden_programs;
 mod init;
 mod janitor;
 mod landlock;
@@ -22,6 +23,7 @@ mod outer;
 mod probe;
 mod programs;
 mod seccomp;
+mod self_test;
 mod signals;
 mod standing;
 mod stdio;
@@ -31,14 +33,16 @@ mod vfork;
 mod walls;
 
 use std::ffi::OsString;
+use std::os::fd::AsFd;
 
 use pinfold_policy::Policy;
 
+use self::error::Context;
 pub use self::probe::probe;
 pub(crate) use self::programs::trusted_search_path;
 pub use self::signals::mirror;
 pub(crate) use self::standing::{Keeper, Shared, internal_main};
-use crate::{Failure, Gateway, OnDenial, Options, Outcome};
+use crate::{Failure, Gateway, OnDenial, Options, Outcome, Refusal};
 
 /// Runs a command in the sandbox, with this process's stdio and terminal, and waits for it.
 ///
@@ -51,8 +55,9 @@ pub fn run(
     gateway: Option<&Gateway>,
 ) -> Result<Outcome, Failure> {
     let options = &Options { log_denials: on_denial.is_some(), ..options.clone() };
-    let _janitor = janitor::for_folders(policy)?;
-    let made = crate::folders::Made::make(policy)?;
+    let mut folders = crate::folders::Passing::find(policy);
+    let _janitor = janitor::for_folders(folders.paths())?;
+    folders.make(policy)?;
     let mut gate = gate::Gate::default();
     let admit = &mut |arrival, tap| gate.admit(gateway, policy, arrival, tap);
     let outcome = outer::launch(policy, options, argv, None, admit).and_then(|running| {
@@ -60,6 +65,18 @@ pub fn run(
         gateway.map_or(Ok(()), Gateway::open)?;
         Ok(running.wait(None, on_denial))
     });
-    made.remove_unused();
+    folders.leave();
     outcome
+}
+
+/// As [`run`], but the way that a thread's first walls are started, for `doctor` to try.
+pub(crate) fn run_for_a_thread(
+    policy: &Policy,
+    options: &Options,
+    argv: &[OsString],
+) -> Result<Outcome, Failure> {
+    let ledger = gate::Gate::default().ledger().map_err(Refusal::from)?;
+    let ledger = ledger.as_fd().try_clone_to_owned().step("share the ledger of sockets");
+    let commons = outer::Commons { network: None, ledger: ledger.map_err(Refusal::from)? };
+    Ok(outer::launch(policy, options, argv, Some(&commons), &mut |_, _| ())?.wait(None, None))
 }

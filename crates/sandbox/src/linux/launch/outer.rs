@@ -18,7 +18,7 @@ use super::limits::Cgroups;
 use super::namespaces::{self, Network};
 use super::signals::{self, Inbox, Mask};
 use super::stdio::{self, Terminal};
-use super::{bubblewrap, probe, table, walls};
+use super::{bubblewrap, probe, self_test, table, walls};
 use crate::linux::LinuxPlan;
 use crate::{Backend, Failure, Host, LinuxHost, OnDenial, Options, Outcome, Plan, Refusal};
 
@@ -81,15 +81,16 @@ pub(super) fn launch(
     on_arrival: OnArrival,
 ) -> Result<Running, Failure> {
     stdio::withhold_other_descriptors(thread.is_none())?;
+    signals::use_default_action(libc::SIGCHLD);
+    let lacks = self_test::failures(policy, options);
     let forwarded = Mask::of(signals::FORWARDED);
     let caller_mask = forwarded.block();
-    signals::use_default_action(libc::SIGCHLD);
     let inbox = Inbox::new(&forwarded).step("watch for signals").map_err(Refusal::from)?;
     let terminal = Terminal::remember();
     let deadline = policy.limits().timeout.and_then(|timeout| Instant::now().checked_add(timeout));
 
     let cgroups = Cgroups::make(policy)?;
-    let mut host = LinuxHost { for_a_thread: thread.is_some(), ..probe::linux() };
+    let mut host = LinuxHost { for_a_thread: thread.is_some(), lacks, ..probe::linux() };
     loop {
         let plan = crate::plan(policy, &Host::Linux(host.clone()), options)?;
         let linux_plan = if let Plan::Linux(plan) = &plan { Some(&**plan) } else { None };

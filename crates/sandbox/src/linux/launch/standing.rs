@@ -19,7 +19,7 @@ use super::gate::{Arrival, Gate};
 use super::namespaces::Network;
 use super::outer::{self, Commons};
 use super::probe::LEVEL_VARIABLE;
-use crate::folders::Made;
+use crate::folders::Passing;
 use crate::{Backend, Failure, Gateway, MemoryKills, Options, Refusal, Walls};
 
 const ARGUMENT: &str = "--pinfold-launch";
@@ -141,9 +141,12 @@ fn serve() -> Option<()> {
     let pass_on = &mut |arrival, tap: OwnedFd| {
         _ = owner.send_with(&Answer::AtGate(arrival), &[tap.as_fd()]);
     };
-    let launched = Made::make(&policy)
+    // A thread leaves them, but marks them for as long as these walls stand.
+    let mut folders = Passing::find(&policy);
+    let launched = folders
+        .make(&policy)
         .map_err(Failure::from)
-        .and_then(|_| outer::launch(&policy, &options, &argv, Some(&commons), pass_on));
+        .and_then(|()| outer::launch(&policy, &options, &argv, Some(&commons), pass_on));
     let running = match launched {
         Ok(running) => running,
         Err(Failure::Refused(refusal)) => return owner.send(&Answer::Refused(refusal)).ok(),

@@ -206,7 +206,7 @@ fn reading_around<'a>(policy: &Policy, holes: impl Iterator<Item = &'a PathUri>)
     places.into_iter().map(grant).collect()
 }
 
-pub(super) fn lies_in_writable(policy: &Policy, path: &PathUri) -> bool {
+pub(crate) fn lies_in_writable(policy: &Policy, path: &PathUri) -> bool {
     path.ancestors().any(|folder| policy.access(&folder) == Access::Write)
 }
 

@@ -22,7 +22,8 @@ use self::view::Step;
 use crate::{Backend, Options, Refusal};
 
 /// In the order in which they are tried.
-const BACKENDS: [Backend; 3] = [Backend::Namespaces, Backend::Bubblewrap, Backend::Landlock];
+pub(super) const BACKENDS: [Backend; 3] =
+    [Backend::Namespaces, Backend::Bubblewrap, Backend::Landlock];
 
 /// What the probes found on a Linux machine.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +62,7 @@ impl LinuxHost {
         }
     }
 
-    pub(super) fn offers(&self, facility: Facility) -> Result<(), Refusal> {
+    pub(crate) fn offers(&self, facility: Facility) -> Result<(), Refusal> {
         let lack = self.lacks.iter().find(|(lacking, _)| *lacking == facility);
         lack.map_or(Ok(()), |(_, refusal)| Err(refusal.clone()))
     }

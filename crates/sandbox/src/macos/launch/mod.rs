@@ -24,7 +24,8 @@ pub use self::signals::mirror;
 use self::system_log::SystemLog;
 pub(crate) use self::walls::Built as Keeper;
 use self::walls::{Built, Streams, failed};
-use crate::folders::Made;
+use self::warden::Order;
+use crate::folders::Passing;
 use crate::{
     Canary, Failure, Gateway, Host, MacosHost, OnDenial, Options, Outcome, Plan, Refusal, Walls,
 };
@@ -47,9 +48,11 @@ pub fn run(
     let program = program.map_err(failed("find pinfold's own binary"))?;
     signals::use_default_action(libc::SIGCHLD);
     let plan = trusted_plan(&program, policy, options, probe())?;
-    let made = Made::make(policy)?;
+    let mut folders = Passing::find(policy);
+    folders.make(policy)?;
     let launch = || {
-        let built = Built::new(&program, policy, &plan, Streams::Callers, gateway)?;
+        let mut built = Built::new(&program, policy, &plan, Streams::Callers, gateway)?;
+        built.warden.order(&Order::TakeBack(folders.paths()))?;
         gateway.map_or(Ok(()), Gateway::open)?;
         match on_denial.zip(built.tag()) {
             None => foreground::run(built, policy, argv),
@@ -60,7 +63,7 @@ pub fn run(
         }
     };
     let outcome = launch();
-    made.remove_unused();
+    folders.leave();
     outcome
 }
 
@@ -109,7 +112,7 @@ impl Shared {
         // The user's terminal is none of these commands' business.
         let host = Host::Macos(MacosHost { terminal: None, ..darwin::host() });
         let plan = trusted_plan(program, policy, options, host)?;
-        Made::make(policy)?;
+        crate::make_folders(policy)?;
         let mut built = Built::new(program, policy, &plan, Streams::Pipes, gateway)?;
         let argv: Vec<_> =
             [program.into()].into_iter().chain(args.iter().map(Into::into)).collect();

@@ -23,6 +23,8 @@ pub(super) const ARGUMENT: &str = "--pinfold-warden";
 pub(super) enum Order {
     /// End every process inside the walls with this tag, and remove their folder.
     Clear { folder: PathBuf, tag: String },
+    /// Remove the folders that were made for the user's rules, unless they are in use.
+    TakeBack(Vec<PathBuf>),
     /// End this process and its descendants.
     End(u32),
     /// That process is gone, and its number may pass to another. If it ended of its own accord, the
@@ -80,11 +82,12 @@ pub(super) fn main() -> Option<()> {
     // The orders may be waiting even if their sender is dead.
     _ = channel.write_all(&[0]);
 
-    let (mut walls, mut root) = (None, None);
+    let (mut walls, mut root, mut made) = (None, None, Vec::new());
     let orders = serde_json::Deserializer::from_reader(BufReader::new(channel)).into_iter();
     for order in orders.map_while(Result::ok) {
         match order {
             Order::Clear { folder, tag } => walls = Some((folder, tag)),
+            Order::TakeBack(folders) => made = folders,
             Order::End(pid) => root = Some(pid.cast_signed()),
             Order::Reaped { exited } => (root, modes) = (None, modes.filter(|_| !exited)),
         }
@@ -97,6 +100,7 @@ pub(super) fn main() -> Option<()> {
     if let Some(modes) = modes {
         _ = termios::tcsetattr(stdout(), OptionalActions::Now, &modes);
     }
+    crate::folders::remove_unused(&made);
     walls.map_or(Some(()), |(folder, _)| remove(&folder).ok())
 }
 
