@@ -7,11 +7,11 @@ use pinfold_rules::{Decision as Ruling, Objection};
 use pinfold_shell::{Dialect, analysis};
 
 use super::grants::{Offers, listed, sentence};
+use super::loans::Once;
 use super::prefixes::Reach;
 use super::{Approvals, CARRY_ON, Era, NOBODY_TO_ASK, Permit, choice, question};
 use crate::{Decision, ItemId, Question, Subject};
 
-const ONCE: &str = "for this command";
 const WITHOUT_SANDBOX: &str = "Run it once without the sandbox, with all your own access";
 
 /// What the model asks for along with a command.
@@ -167,7 +167,7 @@ impl Approvals {
         let reason = format!("{why}, which could then change the repository's history");
         let offers = Offers::of(Grant::GitHooks);
         let question = case.question(Some(&reason));
-        match self.offer(question, &offers, ONCE, &mut case.permit).await? {
+        match self.offer(question, &offers, Once::Command, &mut case.permit).await? {
             Decision::Deny => Err(self.declined("running git's hooks, so nothing was run")),
             _ => Ok(()),
         }
@@ -209,6 +209,6 @@ impl Approvals {
         if offers.barred.is_empty() && self.workspace.profile().unsandboxed().is_ok() {
             question.choices.push(choice(Decision::Unsandboxed, WITHOUT_SANDBOX));
         }
-        self.offer(question, offers, ONCE, &mut case.permit).await
+        self.offer(question, offers, Once::Command, &mut case.permit).await
     }
 }

@@ -5,6 +5,7 @@ use pinfold_executor::{Error, Result};
 use pinfold_policy::{Attempt, Denial, Grant, Platform, Profile, Review};
 use pinfold_rules::Approval;
 
+use super::loans::Once;
 use super::{Approvals, CARRY_ON, NOBODY_TO_ASK, choice};
 use crate::workspace::Chosen;
 use crate::{Decision, Question};
@@ -96,19 +97,18 @@ impl Approvals {
         Ok(offers)
     }
 
-    /// Puts the offers before the question's own choices, asks, and gives what was allowed. `once`
-    /// says how long the permit lasts.
+    /// Puts the offers before the question's own choices, asks, and gives what was allowed.
     pub(super) async fn offer(
         &self,
         mut question: Question,
         offers: &Offers,
-        once: &str,
+        once: Once,
         permit: &mut Permit,
     ) -> Result<Decision> {
         let grants = offers.grants();
         let what = listed(&grants);
         let mut choices = vec![
-            choice(Decision::Once, format!("Allow {what} {once}")),
+            choice(Decision::Once, format!("Allow {what} {}", once.reach(&grants))),
             choice(Decision::ForThread, format!("Allow {what} for this thread")),
         ];
         if self.can_remember() {

@@ -11,6 +11,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::grants::wanted_by;
+use super::loans::Once;
 use super::{Approvals, Permit, question};
 use crate::{Decision, Question, Subject};
 
@@ -76,8 +77,7 @@ impl Approvals {
         }
         self.watcher.moves.fetch_add(1, Ordering::Relaxed);
         // One download is many connections.
-        let answer =
-            self.offer(question, &offers, "until a command starts or ends", &mut permit).await;
+        let answer = self.offer(question, &offers, Once::Connection, &mut permit).await;
         self.watcher.moves.fetch_add(1, Ordering::Relaxed);
         if answer == Ok(Decision::Once) {
             self.state().passing.extend(offers.grants());

@@ -11,6 +11,7 @@ here_and_far!(
     a_held_connection_goes_on_once_it_is_allowed,
     a_background_command_asks_between_turns,
     a_host_for_one_command_closes_with_it,
+    a_host_for_one_command_is_shared_as_its_question_says,
     a_host_for_one_command_is_not_left_open_to_another,
     a_host_that_is_allowed_during_a_review_outlasts_it,
 );
@@ -58,6 +59,8 @@ async fn a_held_connection_goes_on_once_it_is_allowed(scene: Scene) {
     assert_eq!(refused, [false, true, true, false], "{turn:#?}");
     assert!(matches!(turn.questions[0].subject, Subject::Connection(_)));
     assert_eq!(turn.offered(0), [Once, ForThread, Always]);
+    let once = &turn.questions[0].choices[0].label;
+    assert!(once.ends_with(" for all this thread's commands, until one starts or ends"), "{once}");
     user.thread.close().await;
 
     let turn = scene.start(&["-a", "never"]).await.turn([run(&fetch(&second))], &[]).await;
@@ -102,6 +105,21 @@ async fn a_host_for_one_command_closes_with_it(scene: Scene) {
     }
     scene.world.write("project/later", "");
     user.question().await;
+}
+
+async fn a_host_for_one_command_is_shared_as_its_question_says(scene: Scene) {
+    let (server, mut user) = (Model::start([]), scene.start(&[]).await);
+    let host = server.url().split('/').nth(2).unwrap().to_owned();
+    let other = once_there_is("go", &format!("{} >part; mv part status", fetch(&server)));
+    let own = format!("touch go; {}", once_there_is("status", "cat status"));
+    let steps = [
+        asking(&other, json!({ "yield_time_ms": 0 })),
+        asking(&own, json!({ "grants": ["--allow-host", host] })),
+    ];
+    let turn = user.turn(steps, &[Once]).await;
+    assert!(!was_refused(&turn.results[1]));
+    let reach = "for this command, and for this thread's other commands while it runs";
+    assert_eq!(turn.questions[0].choices[0].label, format!("Allow connecting to {host} {reach}"));
 }
 
 async fn a_host_for_one_command_is_not_left_open_to_another(scene: Scene) {
