@@ -67,4 +67,10 @@ pub enum Error {
         "the scan of {path:?} found more than {limit} {what}. Use a smaller folder or a narrower pattern"
     )]
     TooMany { path: PathBuf, limit: usize, what: &'static str },
+
+    #[error(
+        "with {path:?}, git's config has more than {limit} {what}, too many to protect. Remove \
+         some from that file"
+    )]
+    GitSettings { path: PathBuf, limit: usize, what: &'static str },
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::settings::{Settings, UserConfig};
 use super::untrusted;
+use crate::Error;
 
 /// Git knows about thirty hooks.
 const MAX_HOOK_FOLDER_ENTRIES: usize = 4096;
@@ -53,9 +54,9 @@ impl Repository {
 
     /// The paths, wherever they lie and whether or not they exist, that give this repository hooks
     /// or config besides its own `hooks` folder and config files.
-    pub(crate) fn steering_paths(&self, user: &UserConfig) -> Vec<PathBuf> {
+    pub(crate) fn steering_paths(&self, user: &UserConfig) -> Result<Vec<PathBuf>, Error> {
         let configs = self.config_files();
-        let settings = Settings::read(&configs, user.home());
+        let settings = Settings::read(&configs, user.home())?;
         let hooks_paths = settings.hooks_paths.iter().chain(user.hooks_paths());
         let mut paths: Vec<PathBuf> = hooks_paths.map(|path| self.work_tree.join(path)).collect();
         paths.sort();
@@ -72,7 +73,7 @@ impl Repository {
                 .filter_map(|link| link_target(link)),
         );
         paths.extend(settings.included);
-        paths
+        Ok(paths)
     }
 }
 

@@ -5,12 +5,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::{config, untrusted};
+use crate::Error;
 
 /// Git itself gives up below this depth.
 const MAX_INCLUDE_DEPTH: usize = 10;
-const MAX_PATHS: usize = 1024;
-/// Each is compared with all the paths so far, so repeats must count too.
-const MAX_SETTINGS_WITH_A_PATH: usize = 4 * MAX_PATHS;
+// Every start looks at each of these paths, and lists each folder of hooks. Repeats count too.
+const MAX_HOOKS_PATHS: usize = 64;
+const MAX_INCLUDES: usize = 1024;
+const MAX_PATH_KIB: usize = 128;
 
 /// Where the usual builds of git keep the system's config.
 const SYSTEM_CONFIGS: &[&str] = if cfg!(windows) {
@@ -35,12 +37,12 @@ impl UserConfig {
     pub(crate) fn read(
         home: Option<&Path>,
         variable: &dyn Fn(&str) -> Option<OsString>,
-    ) -> UserConfig {
+    ) -> Result<UserConfig, Error> {
         let mut files = Self::places(home, variable);
         files.retain(|file| file.is_file());
-        let Settings { hooks_paths, included } = Settings::read(&files, home);
+        let Settings { hooks_paths, included } = Settings::read(&files, home)?;
         files.extend(included);
-        UserConfig { home: home.map(Path::to_owned), files, hooks_paths }
+        Ok(UserConfig { home: home.map(Path::to_owned), files, hooks_paths })
     }
 
     /// Where those files would be.
@@ -85,7 +87,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn read(files: &[PathBuf], home: Option<&Path>) -> Settings {
+    pub fn read(files: &[PathBuf], home: Option<&Path>) -> Result<Settings, Error> {
         Self::gather(files, home, |_| {})
     }
 
@@ -94,7 +96,7 @@ impl Settings {
         files: &[PathBuf],
         home: Option<&Path>,
         mut visit: impl FnMut(String, &[u8]),
-    ) -> Settings {
+    ) -> Result<Settings, Error> {
         Self::gather(files, home, |entry| visit(entry.name(), entry.value))
     }
 
@@ -102,11 +104,10 @@ impl Settings {
         files: &[PathBuf],
         home: Option<&Path>,
         mut visit: impl FnMut(&config::Entry),
-    ) -> Settings {
+    ) -> Result<Settings, Error> {
         let mut settings = Settings::default();
         let mut bytes_left = config::MAX_BYTES;
-        let mut allowance = 0..MAX_SETTINGS_WITH_A_PATH;
-        let mut path_in = |value: &[u8]| allowance.next().and_then(|_| expand(value, home));
+        let mut tally = Tally::default();
         let mut pending: VecDeque<_> = files.iter().map(|file| (file.clone(), 0)).collect();
         while let Some((file, depth)) = pending.pop_front() {
             let Some(text) = untrusted::read(&file, bytes_left) else { continue };
@@ -115,29 +116,56 @@ impl Settings {
                 visit(&entry);
                 if entry.is("core", "hookspath") {
                     // `/dev/null` is the documented way to have no hooks.
+                    tally.hooks_paths += 1;
                     if let Some(path) =
-                        path_in(entry.value).filter(|path| path != Path::new("/dev/null"))
+                        tally.path(entry.value, home).filter(|path| path != Path::new("/dev/null"))
                     {
                         add(&mut settings.hooks_paths, &path);
                     }
-                } else if (entry.is("include", "path") || entry.is("includeif", "path"))
-                    && let Some(path) = path_in(entry.value)
-                {
+                } else if entry.is("include", "path") || entry.is("includeif", "path") {
+                    tally.includes += 1;
+                    let Some(path) = tally.path(entry.value, home) else { return };
                     let path = file.parent().unwrap_or(&file).join(path);
                     if add(&mut settings.included, &path) && depth < MAX_INCLUDE_DEPTH {
                         pending.push_back((path, depth + 1));
                     }
                 }
             });
+            if let Some((limit, what)) = tally.excess() {
+                return Err(Error::GitSettings { path: file, limit, what });
+            }
         }
-        settings
+        Ok(settings)
     }
 }
 
-/// Adds a path that is new, while there is room, and says whether it did.
+#[derive(Default)]
+struct Tally {
+    hooks_paths: usize,
+    includes: usize,
+    bytes: usize,
+}
+
+impl Tally {
+    /// The path in a value, until a limit is passed.
+    fn path(&mut self, value: &[u8], home: Option<&Path>) -> Option<PathBuf> {
+        self.bytes += value.len();
+        self.excess().is_none().then(|| expand(value, home))?
+    }
+
+    fn excess(&self) -> Option<(usize, &'static str)> {
+        let counts = [
+            (self.hooks_paths, MAX_HOOKS_PATHS, "values of `core.hooksPath`"),
+            (self.includes, MAX_INCLUDES, "includes"),
+            (self.bytes.div_ceil(1024), MAX_PATH_KIB, "KiB of paths to hooks and includes"),
+        ];
+        counts.into_iter().find_map(|(count, limit, what)| (count > limit).then_some((limit, what)))
+    }
+}
+
+/// Adds a path that is new, and says whether it did.
 fn add(paths: &mut Vec<PathBuf>, path: &Path) -> bool {
-    let is_new =
-        paths.len() < MAX_PATHS && !paths.iter().any(|known| known.as_os_str() == path.as_os_str());
+    let is_new = !paths.iter().any(|known| known.as_os_str() == path.as_os_str());
     if is_new {
         paths.push(path.to_owned());
     }

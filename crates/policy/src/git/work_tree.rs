@@ -34,7 +34,8 @@ impl WorkTree {
             site.path_variable("XDG_CONFIG_HOME").or(home.map(|it| it.join(".config")));
         let mut excludes_file = config_home.map(|folder| folder.join("git/ignore"));
         let mut ignores_case = false;
-        Settings::read_each(&files, home, |name, value| match name.as_str() {
+        // A config that is past the limits has been refused with the policy.
+        _ = Settings::read_each(&files, home, |name, value| match name.as_str() {
             "core.excludesfile" => excludes_file = expand(value, home).map(|path| top.join(path)),
             "core.ignorecase" => ignores_case = value.eq_ignore_ascii_case(b"true"),
             _ => {}

@@ -14,7 +14,7 @@ impl Draft<'_> {
     /// Protects the repositories with these work trees, their submodules, and the user's git config.
     pub fn protect_git(&mut self, mut work_trees: Vec<PathBuf>) -> Result<(), Error> {
         let variable = |name: &str| self.site.variable(name).map(ToOwned::to_owned);
-        let user = UserConfig::read(self.site.home.as_deref(), &variable);
+        let user = UserConfig::read(self.site.home.as_deref(), &variable)?;
         for file in user.files() {
             self.protect_git_setting(file)?;
         }
@@ -39,7 +39,7 @@ impl Draft<'_> {
                     self.protect_repository(folder)?;
                 }
             }
-            for path in repository.steering_paths(&user) {
+            for path in repository.steering_paths(&user)? {
                 self.protect_git_setting(&path)?;
             }
             work_trees.extend(repository.submodules());

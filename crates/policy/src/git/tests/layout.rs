@@ -35,17 +35,6 @@ fn finds_the_folders_of_plain_and_linked_work_trees() {
     );
 }
 
-/// A command can plant such a file, and every later sandbox would wait for it.
-#[test]
-fn repeated_includes_count_towards_the_limit() {
-    let scratch = Scratch::empty();
-    for (repeats, wanted) in [(4000, &["a", "b"][..]), (5000, &["a"])] {
-        scratch.write("config", format!("[include]\n{}path = b", "path = a\n".repeat(repeats)));
-        let settings = super::super::Settings::read(&[scratch.path("config")], None);
-        assert_eq!(scratch.names(&settings.included), wanted);
-    }
-}
-
 #[test]
 fn user_config_lists_its_files_and_all_their_includes() {
     let scratch = Scratch::empty();
@@ -61,7 +50,7 @@ fn user_config_lists_its_files_and_all_their_includes() {
         "GIT_CONFIG_GLOBAL" => Some(scratch.path("global").into()),
         _ => None,
     };
-    let user = UserConfig::read(Some(&scratch.root), &variable);
+    let user = UserConfig::read(Some(&scratch.root), &variable).unwrap();
     assert_eq!(
         scratch.names(user.files()),
         [".gitconfig", "dots/a", "dots/b", "global", "missing", "xdg/git/config"]
@@ -72,7 +61,7 @@ fn user_config_lists_its_files_and_all_their_includes() {
 fn hooks_paths_and_includes_steer_a_repository() {
     opt_out!(Wine, "there is no git");
     let scratch = Scratch::new();
-    let steering = || scratch.repository("main").steering_paths(&scratch.user());
+    let steering = || scratch.repository("main").steering_paths(&scratch.user()).unwrap();
     scratch.git("main", "config core.hooksPath /dev/null");
     assert_eq!(steering(), [""; 0].map(PathBuf::from));
 
@@ -98,7 +87,7 @@ fn targets_of_symlinks_steer_a_repository() {
     fs::rename(scratch.path("main/.git/hooks"), scratch.path("main/.git/moved")).unwrap();
     link("moved", "main/.git/hooks");
     link("../../check.sh", "main/.git/hooks/pre-commit");
-    let steering = scratch.repository("main").steering_paths(&scratch.user());
+    let steering = scratch.repository("main").steering_paths(&scratch.user()).unwrap();
     assert_eq!(scratch.names(&steering), ["main/.git/moved", "main/check.sh", "main/config"]);
 }
 
@@ -124,6 +113,28 @@ fn submodules_are_found_whatever_a_command_does_to_gitmodules() {
     assert_eq!(found, ["main/a/b/c/out", "main/a/b/c/out/in", "main/new"]);
 }
 
+/// A command can plant such a file, and every later sandbox would wait for it.
+#[test]
+fn settings_past_a_limit_are_refused_and_never_left_unprotected() {
+    let scratch = Scratch::empty();
+    let read = |setting: &str, length: usize, count: usize| {
+        let lines = (0..count).map(|number| format!("{setting} = {number:0length$}\n"));
+        scratch.write("config", String::from_iter(lines));
+        let settings = super::super::Settings::read(&[scratch.path("config")], None);
+        settings.map(|it| it.hooks_paths.len() + it.included.len()).map_err(|it| it.to_string())
+    };
+    for (setting, length, most, limit) in [
+        ("[core] hooksPath", 9, 64, "more than 64 values of `core.hooksPath`"),
+        ("[include] path", 9, 1024, "more than 1024 includes"),
+        ("[core] hooksPath", 4096, 32, "more than 128 KiB of paths"),
+    ] {
+        assert_eq!(read(setting, length, most), Ok(most));
+        assert!(read(setting, length, most + 1).unwrap_err().contains(limit));
+    }
+    scratch.write("config", "[include] path = same\n".repeat(1025));
+    assert!(super::super::Settings::read(&[scratch.path("config")], None).is_err());
+}
+
 #[cfg(unix)]
 #[test]
 fn fifos_and_huge_files_are_not_read() {
@@ -146,7 +157,7 @@ fn fifos_and_huge_files_are_not_read() {
     for folder in ["fifos", "huge"] {
         let repository = scratch.repository(folder);
         assert_eq!(repository.common_dir, repository.dot_git);
-        assert!(repository.steering_paths(&UserConfig::default()).is_empty());
+        assert!(repository.steering_paths(&UserConfig::default()).unwrap().is_empty());
         assert!(repository.submodules().is_empty());
         assert!(!repository.is_committed(&repository.work_tree.join(".env")));
     }

@@ -78,7 +78,7 @@ impl Scratch {
     }
 
     fn user(&self) -> UserConfig {
-        UserConfig::read(Some(&self.root), &|_| None)
+        UserConfig::read(Some(&self.root), &|_| None).unwrap()
     }
 
     fn is_committed(&self, name: &str) -> bool {

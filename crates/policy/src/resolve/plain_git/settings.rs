@@ -59,6 +59,7 @@ impl Check<'_> {
         let settings = Settings::read_each(&files, home.as_deref(), |name, value| {
             commands.push((name, String::from_utf8_lossy(value).into_owned()));
         });
+        let settings = settings.map_err(Withheld::because)?;
         // Those that exist are read-only, but a checkout could bring in one that does not.
         let hooks_paths = settings.hooks_paths.iter().map(|path| repository.work_tree.join(path));
         let hook_folders: Vec<_> =
