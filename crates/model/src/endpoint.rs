@@ -70,8 +70,10 @@ impl Endpoint {
         };
         let request = self.http.get(url.clone()).header(header::ACCEPT, "application/json");
         let response = self.send(request, CONNECT_TIMEOUT).await.map_err(fail)?;
-        let listing = serde_json::from_slice(&body(response, MAX_LISTING_BYTES).await);
-        let listing: Value = listing.unwrap_or_default();
+        let listing = match pinfold_json::parse(&body(response, MAX_LISTING_BYTES).await) {
+            Err(pinfold_json::Error::TooMany(many)) => return Err(fail(many.into())),
+            listing => listing.unwrap_or(Value::Null),
+        };
         let models = listing["data"].as_array();
         let models = models.ok_or_else(|| fail(Failure::wrong_format("sent no list of models")))?;
         // Gemini lists `models/NAME`.

@@ -1,6 +1,7 @@
 //! Lenient reading of what servers send: a field that is missing or of another type is empty.
 
 use pinfold_config::WireApi;
+use pinfold_json::TooMany;
 use serde_json::{Map, Value};
 
 use crate::error::{Failure, Kind};
@@ -12,9 +13,17 @@ pub(crate) fn too_many_items() -> Failure {
     Failure::new(Kind::Final, format!("sent more than {MAX_ITEMS} items in one reply"))
 }
 
+impl From<TooMany> for Failure {
+    fn from(many: TooMany) -> Self {
+        Self::new(Kind::Final, format!("sent {many} in one reply"))
+    }
+}
+
 pub(crate) fn event(data: &str) -> Result<Value, Failure> {
-    serde_json::from_str(data)
-        .map_err(|error| Failure::wrong_format(format!("sent an event that is not JSON: {error}")))
+    pinfold_json::parse(data.as_bytes()).map_err(|error| match error {
+        pinfold_json::Error::TooMany(many) => many.into(),
+        error => Failure::wrong_format(format!("sent an event that is not JSON: {error}")),
+    })
 }
 
 /// Fails if the event is plainly of another format.

@@ -4,11 +4,12 @@ use std::time::Duration;
 use std::{io, mem};
 
 use futures_util::stream::try_unfold;
+use pinfold_json::Tally;
 
 use crate::error::{Error, Failure};
 use crate::events::Events;
 use crate::retry::{Attempts, Retry};
-use crate::wire::{Decoded, Ending, Response};
+use crate::wire::{Decoded, Ending, Piece, Response};
 use crate::{Conversation, Reply};
 
 const MAX_PAUSES: u32 = 32;
@@ -86,6 +87,7 @@ impl<'a> ReplyStream<'a> {
     fn add(&mut self, response: Response) -> Result<Option<Reply>, Failure> {
         let Response { pieces, usage, ending, context_tokens } = response;
         self.whole.pieces.extend(pieces);
+        Tally::default().add(self.whole.pieces.iter().map(Piece::values).sum())?;
         self.whole.usage += usage;
         self.whole.ending = match ending {
             Ending::Paused if self.pauses < MAX_PAUSES => {

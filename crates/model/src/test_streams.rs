@@ -100,11 +100,23 @@ pub fn noise_is_no_reply<D: Decoder + Default + 'static>() {
     });
 }
 
-/// The limit ends a stream that repeats this event for ever.
+/// The limit on items ends a stream that repeats this event for ever.
 pub fn assert_bounded<D: Decoder + Default + 'static>(
+    event: impl Fn(u64) -> Value + Send + 'static,
+) {
+    assert_ended_by::<D>("1024 items", event);
+}
+
+/// The limit on values does, when each event holds a long list in the given place.
+pub fn assert_few_values_are_kept<D: Decoder + Default + 'static>(event: fn(u64, Value) -> Value) {
+    assert_ended_by::<D>("250000 JSON values", move |number| event(number, vec![0; 9999].into()));
+}
+
+fn assert_ended_by<D: Decoder + Default + 'static>(
+    limit: &str,
     event: impl Fn(u64) -> Value + Send + 'static,
 ) {
     let events = (0..).map(move |number| framed(&[event(number)], "\n").into());
     let failure = read::<D>(events).1.unwrap_err();
-    assert!(failure.kind == Kind::Final && failure.what.contains("1024 items"), "{failure:?}");
+    assert!(failure.kind == Kind::Final && failure.what.contains(limit), "{failure:?}");
 }

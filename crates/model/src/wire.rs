@@ -103,6 +103,19 @@ pub(crate) struct Piece {
     pub echo: Map<String, Value>,
 }
 
+impl Piece {
+    /// How many JSON values it takes to carry it out and to send it back.
+    pub fn values(&self) -> usize {
+        let arguments = match &self.content {
+            Content::Call(call) if !call.freeform => {
+                pinfold_json::count_in_text(call.input.as_bytes())
+            }
+            _ => 0,
+        };
+        arguments + self.echo.values().map(pinfold_json::count).sum::<usize>()
+    }
+}
+
 impl From<Content> for Piece {
     fn from(content: Content) -> Self {
         Self { content, echo: Map::new() }

@@ -2,7 +2,9 @@
 
 use std::io::{BufRead, Read};
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 /// Room for the largest image that a provider takes, in Base64.
@@ -60,16 +62,48 @@ pub struct Malformed {
     pub error: Error,
 }
 
+impl Malformed {
+    /// Whether it may be a good message, and was only too costly to read.
+    pub fn has_too_many_values(&self) -> bool {
+        self.error == too_many_values()
+    }
+}
+
+fn too_many_values() -> Error {
+    let many = pinfold_json::TooMany;
+    Error::new(INVALID_REQUEST, format!("the message has {many}; send less at once"))
+}
+
+fn is_id(id: &Value) -> bool {
+    id.is_string() || id.is_number()
+}
+
+/// Builds nothing else of the message.
+fn id_alone(message: &[u8]) -> Option<Value> {
+    #[derive(Deserialize)]
+    struct Envelope<'a> {
+        #[serde(borrow)]
+        id: &'a RawValue,
+    }
+    let Envelope { id } = serde_json::from_slice(message).ok()?;
+    pinfold_json::parse(id.get().as_bytes()).ok().filter(is_id)
+}
+
 impl Message {
     pub fn parse(bytes: &[u8]) -> Result<Self, Malformed> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let mut value: Value = serde_json::from_slice(bytes).map_err(|cause| Malformed {
-            id: Value::Null,
-            error: Error::new(PARSE_ERROR, format!("the message is not JSON: {cause}")),
+        let mut value: Value = pinfold_json::parse(bytes).map_err(|cause| match cause {
+            pinfold_json::Error::TooMany(_) => {
+                Malformed { id: id_alone(bytes).unwrap_or_default(), error: too_many_values() }
+            }
+            cause => Malformed {
+                id: Value::Null,
+                error: Error::new(PARSE_ERROR, format!("the message is not JSON: {cause}")),
+            },
         })?;
         let mut take = |key| value.get_mut(key).map(Value::take);
         let id = take("id");
-        let usable_id = id.clone().filter(|id| id.is_string() || id.is_number());
+        let usable_id = id.clone().filter(is_id);
         let params = take("params").unwrap_or_default();
         let error = take("error").filter(|error| !error.is_null());
         match (take("method"), usable_id, error, take("result")) {
@@ -159,6 +193,8 @@ mod tests {
         assert_eq!(fault("[]"), Err((Value::Null, INVALID_REQUEST)));
         assert_eq!(fault(r#"{"id":7,"method":5}"#), Err((json!(7), INVALID_REQUEST)));
         assert_eq!(fault(r#"{"id":{},"method":"ping"}"#), Err((Value::Null, INVALID_REQUEST)));
+        let costly = json!({ "id": 7, "method": "ping", "params": vec![0; 250_000] });
+        assert_eq!(fault(&costly.to_string()), Err((json!(7), INVALID_REQUEST)));
         assert!(fault("\u{feff}{\"id\":1,\"method\":\"ping\"}\r\n").is_ok());
     }
 

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::Fault;
 
 pub(crate) const MAX_FRAME_BYTES: usize = 64 << 20;
+/// The longest diff has a million. A frame is read into its own types, where a value is small.
+pub(super) const MAX_FRAME_VALUES: usize = 3_000_000;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Frame<T> {
@@ -34,7 +36,11 @@ pub(super) fn encode_note(id: u64, note: &str) -> Result<Vec<u8>, Fault> {
 fn line(frame: &impl Serialize) -> Result<Vec<u8>, Fault> {
     let mut line = serde_json::to_vec(frame).map_err(|_| Fault::Garbled)?;
     line.push(b'\n');
-    if line.len() > MAX_FRAME_BYTES { Err(Fault::Oversized) } else { Ok(line) }
+    if is_oversized(&line) { Err(Fault::Oversized) } else { Ok(line) }
+}
+
+fn is_oversized(line: &[u8]) -> bool {
+    line.len() > MAX_FRAME_BYTES || pinfold_json::holds_over(MAX_FRAME_VALUES, line)
 }
 
 pub(super) fn read<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<Frame<T>, Fault> {
@@ -51,6 +57,7 @@ pub(super) fn read_as<F: DeserializeOwned>(input: &mut impl BufRead) -> Result<F
     let mut line = Vec::new();
     input.take(MAX_FRAME_BYTES as u64).read_until(b'\n', &mut line).map_err(|_| Fault::Closed)?;
     match line.last() {
+        Some(b'\n') if is_oversized(&line) => Err(Fault::Oversized),
         Some(b'\n') => serde_json::from_slice(&line).map_err(|_| Fault::Garbled),
         _ if line.len() == MAX_FRAME_BYTES => Err(Fault::Oversized),
         _ => Err(Fault::Closed),

@@ -17,8 +17,8 @@ pub(crate) use server::{Answer, serve};
 
 /// The error for a request that [`Client::send`] would not take.
 pub(crate) fn too_large() -> crate::Error {
-    let most = MAX_FRAME_BYTES >> 20;
-    crate::Error::Failed(format!("the request is larger than {most} MiB; send it in parts"))
+    let limits = format!("{} MiB or {} values", MAX_FRAME_BYTES >> 20, frame::MAX_FRAME_VALUES);
+    crate::Error::Failed(format!("the request is larger than {limits}; send it in parts"))
 }
 
 /// What went wrong with the other end.
@@ -28,7 +28,7 @@ pub(crate) enum Fault {
     Closed,
     #[error("broke the protocol")]
     Garbled,
-    #[error("sent a message of over {} MiB", MAX_FRAME_BYTES >> 20)]
+    #[error("sent a message of over {} MiB or {} values", MAX_FRAME_BYTES >> 20, frame::MAX_FRAME_VALUES)]
     Oversized,
     #[error("stopped answering")]
     Silent,

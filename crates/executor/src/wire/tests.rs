@@ -74,6 +74,12 @@ fn an_endless_line_is_cut_off() {
 }
 
 #[test]
+fn a_frame_of_too_many_values_is_not_parsed() {
+    let line = format!("{{\"id\":1,\"body\":[{}0]}}\n", "0,".repeat(frame::MAX_FRAME_VALUES));
+    assert_eq!(frame::read::<Vec<u8>>(&mut line.as_bytes()), Err(Fault::Oversized));
+}
+
+#[test]
 fn a_server_that_does_not_even_read_is_given_up_on() {
     let (client, _input, _output) = connect();
     let more_than_a_pipe_holds = "x".repeat(2 << 20);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::stream::{self, Stream, StreamExt, TryStreamExt};
 use pinfold_config::{McpEndpoint, Secret};
+use pinfold_json::TooMany;
 use pinfold_model::http::{public_name, root_cause};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response, StatusCode, Url};
@@ -81,6 +82,7 @@ impl Http {
         let body = body(response).await?;
         match Message::parse(&body) {
             Ok(Message::Response { result, .. }) => result.map_err(Fault::Answer),
+            Err(unread) if unread.has_too_many_values() => Err(TooMany.into()),
             _ => {
                 Err(self
                     .fault(format!("sent no MCP answer, but: {}. Check its `url`", gist(&body))))
@@ -118,6 +120,9 @@ impl Http {
                         if let Some(reply) = react(other, &self.tools_changed) {
                             _ = self.send(&reply).await;
                         }
+                    }
+                    Err(unread) if unread.has_too_many_values() && unread.id == id => {
+                        return Err(TooMany.into());
                     }
                     Err(_) => {}
                 }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use pinfold_config::McpTransport;
+use pinfold_json::{Tally, TooMany};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -39,6 +40,12 @@ pub(crate) enum Fault {
     SessionLost,
     #[error("{0}")]
     Other(String),
+}
+
+impl From<TooMany> for Fault {
+    fn from(many: TooMany) -> Self {
+        Self::Other(format!("sent an answer of {many}"))
+    }
 }
 
 impl Fault {
@@ -110,8 +117,10 @@ impl Client {
 
     pub async fn list_tools(&self) -> Result<Vec<Value>, Fault> {
         let (mut tools, mut bytes, mut params) = (Vec::new(), 0, json!({}));
+        let mut values = Tally::default();
         for _ in 0..MAX_TOOLS {
             let mut page = self.request(self.new_id(), "tools/list", params, &[]).await?;
+            values.add(pinfold_json::count(&page))?;
             bytes += page.to_string().len();
             let Some(Value::Array(more)) = page.get_mut("tools").map(Value::take) else {
                 return Err(Fault::Other("answered `tools/list` with no list".to_owned()));

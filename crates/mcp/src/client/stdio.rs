@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use pinfold_json::TooMany;
 use pinfold_process::Exit;
 use tokio::sync::{Notify, oneshot, watch};
 
@@ -163,10 +164,16 @@ impl Shared {
 
     /// Returns whether somebody was waiting for the line.
     fn deliver(&self, line: &[u8], tools_changed: &Notify) -> bool {
+        let answer = |id: serde_json::Value, result| {
+            let waiter = id.as_u64().and_then(|id| lock(&self.waiting).remove(&id));
+            waiter.is_some_and(|waiter| waiter.send(result).is_ok())
+        };
         match Message::parse(line) {
             Ok(Message::Response { id, result }) => {
-                let waiter = id.as_u64().and_then(|id| lock(&self.waiting).remove(&id));
-                return waiter.is_some_and(|it| it.send(result.map_err(Fault::Answer)).is_ok());
+                return answer(id, result.map_err(Fault::Answer));
+            }
+            Err(unread) if unread.has_too_many_values() => {
+                return answer(unread.id, Err(TooMany.into()));
             }
             Ok(other) => _ = react(other, tools_changed).map(|reply| self.send(&reply)),
             Err(_) if line.trim_ascii().is_empty() => {}

@@ -77,7 +77,7 @@ fn describe(block: &Value, image: &mut Option<Image>) -> String {
 fn repeats(text: &str, structured: &Value) -> bool {
     let wrapped =
         structured.get("result").filter(|_| structured.as_object().is_some_and(|it| it.len() == 1));
-    let parsed = serde_json::from_str::<Value>(text).ok();
+    let parsed = pinfold_json::parse::<Value>(text.as_bytes()).ok();
     [Some(structured), wrapped]
         .into_iter()
         .flatten()

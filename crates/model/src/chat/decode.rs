@@ -3,6 +3,7 @@
 use std::mem;
 
 use pinfold_config::WireApi;
+use pinfold_json::Tally;
 use serde_json::{Map, Value};
 
 use super::{DETAILS, EXTRA, REASONING_FIELDS};
@@ -18,6 +19,7 @@ pub(super) struct ChunkDecoder {
     reasoning_field: Option<&'static str>,
     details: Vec<Value>,
     calls: Vec<Call>,
+    kept: Tally,
     usage: Usage,
     /// Set by `finish_reason`. The usage may still follow.
     ending: Option<Ending>,
@@ -104,6 +106,7 @@ impl ChunkDecoder {
                 && ["type", "index"].iter().all(|key| last[key] == detail[key])
         };
         let Some(last) = self.details.last_mut().filter(continues) else {
+            self.kept.add(pinfold_json::count(detail))?;
             self.details.push(detail.clone());
             return if self.details.len() > MAX_ITEMS {
                 Err(json::too_many_items())
@@ -147,7 +150,9 @@ impl ChunkDecoder {
             call.name += name;
         }
         call.arguments += &json::arguments(&fragment["function"]["arguments"]);
-        call.echo.extend(json::picked(fragment, &[EXTRA]));
+        let echo = json::picked(fragment, &[EXTRA]);
+        self.kept.add(echo.values().map(pinfold_json::count).sum())?;
+        call.echo.extend(echo);
         Ok(())
     }
 

@@ -40,6 +40,12 @@ fn it_has_the_properties_of_every_decoder() {
     streams::assert_bounded::<ChunkDecoder>(|index| {
         delta(json!({ "reasoning_details": [{ "index": index }] }))
     });
+    streams::assert_few_values_are_kept::<ChunkDecoder>(|index, list| {
+        delta(json!({ "reasoning_details": [{ "index": index, "data": list }] }))
+    });
+    streams::assert_few_values_are_kept::<ChunkDecoder>(|index, list| {
+        delta(json!({ "tool_calls": [{ "index": index, "extra_content": list }] }))
+    });
 }
 
 proptest! {

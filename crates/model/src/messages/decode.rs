@@ -3,6 +3,7 @@
 use std::mem;
 
 use pinfold_config::WireApi;
+use pinfold_json::Tally;
 use serde_json::{Map, Value, json};
 
 use super::BLOCKS;
@@ -15,6 +16,7 @@ use crate::{Content, ToolCall, Usage};
 #[derive(Default)]
 pub(super) struct BlockDecoder {
     blocks: Vec<Block>,
+    kept: Tally,
     usage: Usage,
     /// The input that was not cached, which this format counts apart.
     fresh_input: u64,
@@ -48,12 +50,13 @@ impl Decoder for BlockDecoder {
             }
             "content_block_start" if event["content_block"].is_object() => {
                 let value = event["content_block"].take();
+                self.kept.add(pinfold_json::count(&value))?;
                 preview(&value, found);
                 self.blocks.push(Block { index, value, input: String::new() });
             }
             "content_block_delta" => {
                 if let Some(block) = self.blocks.iter_mut().rfind(|block| block.index == index) {
-                    block.add(&event["delta"]);
+                    block.add(&event["delta"], &mut self.kept)?;
                     preview(&event["delta"], found);
                 }
             }
@@ -75,12 +78,11 @@ impl Decoder for BlockDecoder {
 
     fn at_end(&mut self) -> Option<Response> {
         let (ending, mut blocks) = (self.ending.take()?, mem::take(&mut self.blocks));
-        let is_search = |block: &Block| block.value["type"] == "server_tool_use";
-        let has_searched = blocks.iter().any(is_search);
+        let has_searched = blocks.iter().any(Block::is_search);
         if has_searched && ending != Ending::Paused {
             // A search that has not run yet would forbid anything but results in the next message.
             let run: Vec<_> = blocks.iter().map(|b| b.value["tool_use_id"].clone()).collect();
-            blocks.retain(|block| !is_search(block) || run.contains(&block.value["id"]));
+            blocks.retain(|block| !block.is_search() || run.contains(&block.value["id"]));
         }
         let is_text = |block: &Block| block.value["type"] == "text";
         let runs = blocks.chunk_by(|one, next| is_text(one) && is_text(next));
@@ -111,19 +113,30 @@ impl BlockDecoder {
 }
 
 impl Block {
-    fn add(&mut self, delta: &Value) {
-        self.input += text(&delta["partial_json"]);
+    fn is_search(&self) -> bool {
+        self.value["type"] == "server_tool_use"
+    }
+
+    fn add(&mut self, delta: &Value, kept: &mut Tally) -> Result<(), Failure> {
+        let input = text(&delta["partial_json"]);
+        if self.is_search() {
+            // It is kept parsed. A fragment cannot be counted, but has no more values than bytes.
+            kept.add(input.len())?;
+        }
+        self.input += input;
         for key in ["text", "thinking", "signature"] {
             if let Some(more) = delta[key].as_str() {
                 json::append(&mut self.value[key], more);
             }
         }
         if let citation @ Value::Object(_) = &delta["citation"] {
+            kept.add(pinfold_json::count(citation))?;
             match &mut self.value["citations"] {
                 Value::Array(citations) => citations.push(citation.clone()),
                 none => *none = json!([citation]),
             }
         }
+        Ok(())
     }
 
     fn piece(&self) -> Option<Piece> {

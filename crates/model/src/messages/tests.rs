@@ -46,6 +46,20 @@ fn it_has_the_properties_of_every_decoder() {
     streams::a_stream_cut_anywhere_is_tried_again::<BlockDecoder>(script);
     streams::noise_is_no_reply::<BlockDecoder>();
     streams::assert_bounded::<BlockDecoder>(|index| start(index, text("")));
+    streams::assert_few_values_are_kept::<BlockDecoder>(|index, list| {
+        start(index, json!({ "content": list }))
+    });
+    fn add(delta: Value) -> Value {
+        json!({ "type": "content_block_delta", "index": 0, "delta": delta })
+    }
+    streams::assert_few_values_are_kept::<BlockDecoder>(|index, list| match index {
+        0 => start(0, text("")),
+        _ => add(json!({ "citation": { "cited": list } })),
+    });
+    streams::assert_few_values_are_kept::<BlockDecoder>(|index, list| match index {
+        0 => start(0, json!({ "type": "server_tool_use" })),
+        _ => add(json!({ "partial_json": list.to_string() })),
+    });
 }
 
 proptest! {

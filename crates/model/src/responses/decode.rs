@@ -6,6 +6,7 @@
 use std::mem;
 
 use pinfold_config::WireApi;
+use pinfold_json::Tally;
 use serde_json::Value;
 
 use crate::error::{Complaint, Failure};
@@ -16,6 +17,7 @@ use crate::{Content, ToolCall, Usage};
 #[derive(Default)]
 pub(super) struct ReplyDecoder {
     items: Vec<Value>,
+    kept: Tally,
     /// Stands in for a message that the server streamed but never finished.
     streamed_text: String,
 }
@@ -37,7 +39,10 @@ impl Decoder for ReplyDecoder {
             "response.output_item.done" if self.items.len() == MAX_ITEMS => {
                 return Err(json::too_many_items());
             }
-            "response.output_item.done" => self.items.push(event["item"].take()),
+            "response.output_item.done" => {
+                self.kept.add(pinfold_json::count(&event["item"]))?;
+                self.items.push(event["item"].take());
+            }
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
                 // Some servers end every reply with `completed`, and tell the truth inside.
                 let response = &event["response"];

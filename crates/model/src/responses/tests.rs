@@ -41,6 +41,7 @@ fn it_has_the_properties_of_every_decoder() {
     streams::noise_is_no_reply::<ReplyDecoder>();
     streams::assert_bounded::<ReplyDecoder>(|_| done(json!({})));
     streams::assert_bounded::<ReplyDecoder>(|_| completed(json!({ "output": vec![0; 1025] })));
+    streams::assert_few_values_are_kept::<ReplyDecoder>(|_, list| done(list));
 }
 
 proptest! {

@@ -57,6 +57,16 @@ async fn what_waiting_cannot_mend_fails_at_once() {
 }
 
 #[tokio::test]
+async fn too_many_values_in_an_event_or_in_all_the_calls_are_refused() {
+    let list = json!({ "list": vec![0; 130_000] });
+    let event = Step::raw(200, "text/event-stream", format!("data: [{list},{list}]\n\n"));
+    for step in [event, Step::call("run", &list).and(Step::call("run", &list))] {
+        let error = final_error(step).await;
+        assert!(error.contains("sent more than 250000 JSON values in one reply"), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn no_error_holds_a_key() {
     let echo = Step::with(|seen| Step::raw(403, "text/plain", format!("{seen:?}")));
     let model = Model::start([echo]);

@@ -99,7 +99,7 @@ async fn route(server: Arc<Server>, request: Request<Incoming>) -> Result<Respon
             None => return refuse(StatusCode::UNAUTHORIZED, "the link is wrong or has been used"),
         },
         (&Method::POST, "/call") if access.has_session(headers) => {
-            let call = serde_json::from_slice(&read(body).await?)
+            let call = pinfold_json::parse(&read(body).await?)
                 .map_err(|error| (StatusCode::BAD_REQUEST, format!("bad call: {error:.200}")))?;
             server.answer(call).await.map_err(|why| (StatusCode::CONFLICT, why.to_string()))?
         }

@@ -112,6 +112,17 @@ fn the_reference_server_works_over_http() {
 }
 
 #[test]
+fn a_result_of_too_many_values_fails_its_call_alone() {
+    let answers = r#"read -r _; echo "{\"result\":[$(seq -s, 250000)],\"id\":3}"
+read -r _; echo '{"id":4,"result":{"content":[{"type":"text","text":"small"}]}}'; cat"#;
+    let scene = Scene::new([call("work", json!({})), call("work", json!({}))]);
+    configure(&scene, &script("s", &[GREETING, answers].concat(), "required = true"));
+    scene.turn();
+    scene.assert_result(0, &["`s` sent an answer of more than 250000 JSON values"]);
+    scene.assert_result(1, &["small"]);
+}
+
+#[test]
 fn each_broken_server_gets_one_message_and_the_turn_goes_on() {
     let broken = [
         (
