@@ -12,7 +12,7 @@ use crate::view::{MARGIN, item};
 /// A long text is taken in steps of this size, and what is ready goes out at least this often.
 const STEP_BYTES: usize = 2048;
 const REPORT_EVERY: Duration = Duration::from_millis(15);
-const KEEP_SYNTAXES: Duration = Duration::from_secs(10);
+const KEEP_GRAMMARS: Duration = Duration::from_secs(10);
 
 pub enum Entry {
     Look(Look),
@@ -117,9 +117,9 @@ impl<T: Fn(Written)> Desk<T> {
 }
 
 fn next(entries: &Receiver<Entry>) -> Option<Entry> {
-    let soon = markdown::syntaxes_are_loaded().then(|| entries.recv_timeout(KEEP_SYNTAXES).ok());
+    let soon = markdown::grammars_are_loaded().then(|| entries.recv_timeout(KEEP_GRAMMARS).ok());
     soon.flatten().or_else(|| {
-        markdown::unload_syntaxes();
+        markdown::unload_grammars();
         entries.recv().ok()
     })
 }

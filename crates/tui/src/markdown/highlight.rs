@@ -1,35 +1,20 @@
-//! Colours code, line by line. The syntaxes load when the first block names a language.
+//! Colours code, line by line. The grammars load when the first block names a language.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use ratatui_core::style::Style;
 use ratatui_core::text::Span;
 use syntect::easy::ScopeRegionIterator;
-use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+use syntect::parsing::{ParseState, Scope, ScopeStack, ScopeStackOp};
 
+use super::grammars::{Grammars, Languages};
 use crate::text::span;
 use crate::theme::Theme;
 
 /// Past either, the rest of a block stays plain. Some grammars are very slow on long lines.
 const LONGEST_LINE: usize = 1000;
 const MOST_LINES: usize = 2000;
-
-thread_local! {
-    static SYNTAXES: RefCell<Option<Rc<SyntaxSet>>> = const { RefCell::new(None) };
-}
-
-pub fn syntaxes_are_loaded() -> bool {
-    SYNTAXES.with_borrow(Option::is_some)
-}
-
-/// A grammar's compiled patterns take up to 70 MB, which an idle pinfold should not hold.
-pub fn unload_syntaxes() {
-    if SYNTAXES.take().is_some() {
-        pinfold_process::release_free_memory();
-    }
-}
 
 type Paint = fn(Theme) -> Style;
 
@@ -55,56 +40,99 @@ static PAINTS: LazyLock<Vec<(Scope, Paint)>> = LazyLock::new(|| {
     paints.into_iter().filter_map(|(name, paint)| Some((Scope::new(name).ok()?, paint))).collect()
 });
 
-pub struct Highlighter {
-    state: Option<(ParseState, ScopeStack, Rc<SyntaxSet>)>,
+/// A scope below this names a language, as where one grammar hands over to another.
+static SOURCE: LazyLock<Option<Scope>> = LazyLock::new(|| Scope::new("source").ok());
+
+/// `None` once the rest of the block is to stay plain.
+pub struct Highlighter(Option<Block>);
+
+struct Block {
+    grammars: Rc<Grammars>,
+    parser: ParseState,
+    stack: ScopeStack,
     lines: usize,
+    languages: Languages,
 }
 
 impl Highlighter {
     pub fn none() -> Self {
-        Self { state: None, lines: 0 }
+        Self(None)
     }
 
     pub fn new(language: &str, theme: Theme) -> Self {
-        let language = match language {
-            _ if theme == Theme::Plain => return Self::none(),
-            "" | "text" | "txt" => return Self::none(),
-            "shell" | "console" => "sh",
-            "csharp" => "cs",
-            "golang" => "go",
-            "jsx" => "tsx",
-            other => other,
-        };
-        let load = || Rc::new(two_face::syntax::extra_newlines());
-        let syntaxes =
-            SYNTAXES.with_borrow_mut(|loaded| Rc::clone(loaded.get_or_insert_with(load)));
-        let parser = syntaxes.find_syntax_by_token(language).map(ParseState::new);
-        Self { state: parser.map(|parser| (parser, ScopeStack::new(), syntaxes)), lines: 0 }
-    }
-
-    pub fn line(&mut self, line: &str, theme: Theme) -> Vec<Span<'static>> {
-        self.lines += 1;
-        self.coloured(line, theme).unwrap_or_else(|| {
-            self.state = None;
-            vec![span(line, Style::new())]
+        Self(match language {
+            _ if theme == Theme::Plain => None,
+            "" | "text" | "txt" => None,
+            "shell" | "console" => Block::new("sh"),
+            "csharp" => Block::new("cs"),
+            "golang" => Block::new("go"),
+            "jsx" => Block::new("tsx"),
+            other => Block::new(other),
         })
     }
 
+    pub fn line(&mut self, line: &str, theme: Theme) -> Vec<Span<'static>> {
+        self.0.as_mut().and_then(|block| block.coloured(line, theme)).unwrap_or_else(|| {
+            self.0 = None;
+            vec![span(line, Style::new())]
+        })
+    }
+}
+
+impl Block {
+    fn new(language: &str) -> Option<Self> {
+        let grammars = Grammars::with_room_for(language)?;
+        let parser = ParseState::new(grammars.set.find_syntax_by_token(language)?);
+        let (stack, lines, languages) = Default::default();
+        Some(Self { grammars, parser, stack, lines, languages })
+    }
+
     fn coloured(&mut self, line: &str, theme: Theme) -> Option<Vec<Span<'static>>> {
-        let affordable = line.len() <= LONGEST_LINE && self.lines <= MOST_LINES;
-        let (parser, stack, syntaxes) = self.state.as_mut().filter(|_| affordable)?;
+        self.lines += 1;
+        if line.len() > LONGEST_LINE || self.lines > MOST_LINES {
+            return None;
+        }
         let line = format!("{line}\n");
-        let changes = parser.parse_line(&line, syntaxes).ok()?;
+        let changes = self.parser.parse_line(&line, &self.grammars.set).ok()?;
         let mut spans = Vec::new();
         for (piece, change) in ScopeRegionIterator::new(&changes, &line) {
-            stack.apply(change).ok()?;
+            if matches!(change, ScopeStackOp::Push(scope) if !self.may_enter(*scope)) {
+                return None;
+            }
+            self.stack.apply(change).ok()?;
             let paint =
-                stack.as_slice().iter().rev().find_map(|&scope| {
+                self.stack.as_slice().iter().rev().find_map(|&scope| {
                     PAINTS.iter().find(|(prefix, _)| prefix.is_prefix_of(scope))
                 });
             let style = paint.map(|(_, paint)| paint(theme)).unwrap_or_default();
             spans.extend((!piece.is_empty()).then(|| span(piece.trim_end_matches('\n'), style)));
         }
         Some(spans)
+    }
+
+    /// A block of Markdown can hold code in any number of languages.
+    fn may_enter(&mut self, scope: Scope) -> bool {
+        if !SOURCE.is_some_and(|source| source.is_prefix_of(scope)) {
+            return true;
+        }
+        self.grammars.used.borrow_mut().add(scope);
+        self.languages.add(scope)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_stays_plain_from_its_fourth_language_on() {
+        let mut block = Highlighter::new("markdown", Theme::Dark);
+        let goes_on = ["json", "diff", "json", "xml", "lisp", "lua", "sql"].map(|language| {
+            for line in [&format!("```{language}"), "1", "```"] {
+                block.line(line, Theme::Dark);
+            }
+            block.0.is_some()
+        });
+        assert_eq!((&goes_on[..3], goes_on[6]), (&[true; 3][..], false));
     }
 }

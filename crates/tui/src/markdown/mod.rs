@@ -3,6 +3,7 @@
 //! The text is cut into blocks at the lines where one must end. Each finished block is laid out
 //! once, and no open one grows past a limit, so the work is linear in the reply.
 
+mod grammars;
 mod highlight;
 mod lines;
 mod prose;
@@ -10,8 +11,8 @@ mod table;
 
 use std::mem;
 
+pub use self::grammars::{grammars_are_loaded, unload_grammars};
 use self::highlight::Highlighter;
-pub use self::highlight::{syntaxes_are_loaded, unload_syntaxes};
 use self::lines::Fence;
 use crate::text::{self, Row, last_bytes};
 use crate::theme::Theme;
