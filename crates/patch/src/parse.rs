@@ -10,6 +10,8 @@ const DELETE: &str = "*** Delete File:";
 const UPDATE: &str = "*** Update File:";
 const MOVE: &str = "*** Move to:";
 const END_OF_FILE: &str = "*** End of File";
+/// Each costs about a hundred bytes, however short it is.
+const MAX_LINES: usize = 1_000_000;
 const MAX_SECTIONS: usize = 10_000;
 /// Planning looks at each folder of a path, so a longer one would only fail slowly.
 const MAX_PATH_BYTES: usize = 4096;
@@ -78,6 +80,9 @@ pub(crate) fn parse(patch: &str) -> Result<Vec<Section<'_>>, Error> {
         return Err(Error::text_too_long());
     }
     let terminator = if patch.contains('\n') { '\n' } else { '\r' };
+    if memchr::memchr_iter(terminator as u8, patch.as_bytes()).nth(MAX_LINES).is_some() {
+        return Err(Error::TooLarge(format!("it has over {MAX_LINES} lines. Split it up")));
+    }
     let texts = patch.trim_start_matches('\u{feff}').split(terminator);
     let lines: Vec<Line> = texts.zip(1..).map(|(text, number)| Line { number, text }).collect();
     let (begin, inside) = envelope(unwrapped(trimmed(&lines)))?;
