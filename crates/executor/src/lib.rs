@@ -20,7 +20,7 @@ use pinfold_process::lock;
 pub use guides::{Guide, Guides};
 pub use helper::{HELPER_ARGUMENT, helper_main};
 pub use interface::*;
-pub use local::LocalExecutor;
+pub use local::{LocalExecutor, after_profile};
 pub use remote::{
     Opened, Opening, ProjectFiles, RemoteExecutor, Welcome, serve_executor, transport_command,
 };

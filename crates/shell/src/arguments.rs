@@ -41,6 +41,13 @@ impl Shell {
         let arguments = flags.iter().map(|&flag| flag.to_owned()).chain([text]).collect();
         Ok(Invocation { arguments, verbatim: false, variables: Vec::new(), restores_path })
     }
+
+    /// The arguments that make a POSIX shell run the user's profile and then become a program. After
+    /// them come the `PATH` to put in front, the program and its arguments.
+    pub fn login_arguments(&self) -> Option<[String; 3]> {
+        let script = format!("{LAUNCH_PATH}=$1; shift; {}", script(r#"exec "$@""#, true));
+        (self.dialect() == Dialect::Posix).then(|| ["-lc".to_owned(), script, "pinfold".to_owned()])
+    }
 }
 
 fn script(line: &str, restores_path: bool) -> String {

@@ -29,6 +29,7 @@ use self::network::ManagedNetwork;
 use self::pool::Pool;
 use self::sessions::Sessions;
 use self::shell_snapshot::ShellSnapshot;
+pub use self::shells::after_profile;
 use crate::helper::protocol::Request;
 use crate::{
     Command, Description, Error, Executor, Guides, Held, HeldId, Inspection, Live, Progress,

@@ -1,6 +1,6 @@
 //! Finding shells on this machine.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 
 use pinfold_paths::PathUri;
 use pinfold_policy::{Access, Policy, Site};
@@ -16,6 +16,21 @@ pub(super) fn detect(policy: &Policy, site: &Site) -> Result<Shell> {
             "put one on PATH, and let the profile read it (\":minimal\" covers the system's)";
         Error::Failed(format!("found no shell that commands may run; {advice}"))
     })
+}
+
+/// A program and its arguments, behind a shell that runs the user's profile first.
+pub fn after_profile(command: &[OsString], policy: &Policy, site: &Site) -> Result<Vec<OsString>> {
+    let shell = detect(policy, site)?;
+    let (Some(arguments), Ok(program)) = (shell.login_arguments(), shell.program.to_native())
+    else {
+        return Err(Error::Failed(format!("{} cannot hand over to a program", shell.name())));
+    };
+    let path = policy.variables().iter().find(|(name, _)| name == "PATH");
+    let mut words = vec![program.into()];
+    words.extend(arguments.map(OsString::from));
+    words.push(path.map(|(_, value)| value.clone()).unwrap_or_default());
+    words.extend_from_slice(command);
+    Ok(words)
 }
 
 /// The shell that a command asked for, by name or by a path from `folder`.

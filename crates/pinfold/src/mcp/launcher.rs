@@ -24,7 +24,9 @@ pub fn tether(words: &[OsString]) -> ExitCode {
 /// As `pinfold sandbox`, under the profile that the agent has read. No config file has a say.
 pub fn confine(command: Vec<OsString>) -> ExitCode {
     let settings = || -> Result<Settings, Box<dyn Error>> {
-        let Confinement { profile, backend, windows } = Confinement::inherited()?;
+        let Confinement { mut profile, backend, windows } = Confinement::inherited()?;
+        // What a shell's profile prints would pass for the server's messages.
+        profile.environment.use_profile = false;
         let defaults =
             pinfold_config::load_without_project(&Flags::default(), Entry::Sandbox, None)?;
         let (workspace, home) = (std::env::current_dir()?, pinfold_policy::pinfold_home());

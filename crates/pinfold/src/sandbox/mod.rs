@@ -159,17 +159,22 @@ fn try_run(args: Args, settings: Settings) -> Result<ExitCode, Box<dyn Error>> {
     let log = args.log_denials.map(open_log).transpose()?.map(Arc::new);
     let record = log.as_ref().map(|log| |denial| log.record(denial));
     let gateway = gateway_for(&usual, resolver.site(), log.as_ref())?;
-    let run = |policy| {
+    let run = |policy, command| {
         let on_denial = record.as_ref().map(|it| it as _);
-        pinfold_sandbox::run(policy, &options, &args.command, on_denial, gateway.as_ref())
+        pinfold_sandbox::run(policy, &options, command, on_denial, gateway.as_ref())
     };
-    let outcome = match with_git.as_ref().map(run) {
+    // Never with the git grant: the profile could load the workspace's code, as direnv does.
+    let behind_shell = (cfg!(unix) && settings.profile.environment.use_profile)
+        .then(|| pinfold_executor::after_profile(&args.command, &usual, resolver.site()))
+        .transpose()?;
+    let run_usual = || run(&usual, behind_shell.as_ref().unwrap_or(&args.command));
+    let outcome = match with_git.as_ref().map(|policy| run(policy, &args.command)) {
         // Nobody asked for the grant, so a host that cannot enforce it is no reason to refuse.
         Some(Err(Failure::Refused(refusal))) => {
             withheld = Some(Withheld::because(refusal.condition));
-            run(&usual)
+            run_usual()
         }
-        outcome => outcome.unwrap_or_else(|| run(&usual)),
+        outcome => outcome.unwrap_or_else(run_usual),
     };
     drop(gateway);
     log.iter().for_each(|log| log.finish());

@@ -40,3 +40,19 @@ fn a_kill_at_any_moment_of_the_start_leaves_no_process() {
     }
     assert!(eventually(|| world.processes("").is_empty()), "{:?}", world.processes(""));
 }
+
+#[test]
+fn use_profile_runs_the_profile_inside_and_leaves_the_command_as_it_is() {
+    let mut world = world();
+    world.env.insert("SHELL".into(), "/bin/sh".into());
+    let profile = "export SEEN=yes PATH=/new; { true > ~/escaped; } 2>/dev/null";
+    world.write(".profile", profile);
+    let on = ["-c", "shell_environment_policy.use_profile=true"];
+    let script = r#"echo "${SEEN-no} $1 ${PATH##*:}"; exit 7"#;
+    let run = |flags| world.sandbox(flags).args(["sh", "-c", script, "sh", "'a  $b'"]).finish();
+    assert!(run(&[]).out.starts_with("no 'a  $b' "));
+    let with = run(&on);
+    assert_eq!((with.code(), with.out.as_str()), (Some(7), "yes 'a  $b' /new\n"), "{with:?}");
+    assert!(!world.home.join("escaped").exists());
+    assert_eq!(world.sandbox(&on).arg("no-such-program").finish().code(), Some(127));
+}
