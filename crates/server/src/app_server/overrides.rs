@@ -7,6 +7,8 @@ use pinfold_policy::{BuiltIn, Network, Profile};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+const POLICY_KEY: &str = "sandbox_workspace_write";
+
 #[derive(Default, Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Overrides {
@@ -52,11 +54,14 @@ pub(super) struct Wishes {
     pub has_user: bool,
     /// Whether the server's own flags open the network.
     network_by_flag: bool,
+    /// The `-c` setting that the last `sandboxPolicy` became.
+    policy_setting: Option<String>,
 }
 
 impl Wishes {
     pub fn new(launch: Launch) -> Self {
-        Self { network_by_flag: launch.flags.allow_network, launch, has_user: true }
+        let network_by_flag = launch.flags.allow_network;
+        Self { launch, has_user: true, network_by_flag, policy_setting: None }
     }
 }
 
@@ -77,9 +82,11 @@ impl Overrides {
         flags.model = self.model.or(flags.model.take());
         flags.ask_for_approval = self.approval_policy.or(flags.ask_for_approval.take());
 
-        // An earlier `sandboxPolicy` may have opened it.
-        if self.permissions.is_some() || self.sandbox.is_some() {
+        // What an earlier `sandboxPolicy` opened closes with any new choice.
+        if self.permissions.is_some() || self.sandbox.is_some() || self.sandbox_policy.is_some() {
             flags.allow_network = wishes.network_by_flag;
+            let earlier = wishes.policy_setting.take();
+            flags.config.retain(|setting| Some(setting) != earlier.as_ref());
         }
         if self.permissions.is_some() {
             (flags.sandbox, flags.permission_profile) = (None, self.permissions);
@@ -103,20 +110,25 @@ impl Overrides {
                 "exclude_slash_tmp": openings.exclude_slash_tmp,
                 "exclude_tmpdir_env_var": openings.exclude_tmpdir_env_var,
             });
-            keys.push(("sandbox_workspace_write".into(), table));
+            wishes.policy_setting = Some(setting(POLICY_KEY, &table));
+            keys.push((POLICY_KEY.into(), table));
             mode.to_owned()
         });
         if let Some(mode) = mode.or(self.sandbox) {
             (flags.sandbox, flags.permission_profile) = (Some(mode), None);
         }
         for (key, value) in keys.into_iter().filter(|(_, value)| !value.is_null()) {
-            let setting = format!("{key}={}", toml(&value));
+            let setting = setting(&key, &value);
             // Clients repeat their settings with every turn.
             flags.config.retain(|earlier| *earlier != setting);
             flags.config.push(setting);
         }
         Ok(())
     }
+}
+
+fn setting(key: &str, value: &Value) -> String {
+    format!("{key}={}", toml(value))
 }
 
 /// JSON's strings, numbers and booleans are TOML's too.

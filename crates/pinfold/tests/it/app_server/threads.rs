@@ -173,7 +173,14 @@ fn a_restriction_that_a_client_asks_for_holds_or_is_refused() {
 
     let thread = &started["thread"]["id"];
     let mut turn = prompt(thread, "go");
-    turn["sandboxPolicy"] = json!({ "type": "workspaceWrite", "networkAccess": true });
+    let roots = [scene.world.outside.clone()];
+    turn["sandboxPolicy"] =
+        json!({ "type": "workspaceWrite", "networkAccess": true, "writableRoots": roots });
+    scene.client.call("turn/start", turn.clone());
+    scene.ending();
+    let plain = json!({ "threadId": thread, "sandbox": "workspace-write" });
+    let plain = scene.client.call("thread/resume", plain)["sandbox"].take();
+    assert!(plain["networkAccess"] == false && !plain.to_string().contains("notes"), "{plain}");
     scene.client.call("turn/start", turn);
     scene.ending();
     let again = json!({ "threadId": thread, "sandbox": "read-only" });
