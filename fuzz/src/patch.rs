@@ -17,8 +17,8 @@ pub fn check(input: &[u8]) -> Option<()> {
     let scratch = tempfile::tempdir().unwrap();
     let (root, file) = (scratch.path(), scratch.path().join("f"));
     let folder = PathUri::from_native(root).unwrap();
-    let starts = pinfold_patch::find_starts(patch, &folder, |_| Some(old.to_vec()));
-    let edits = pinfold_patch::intended_edits(patch, &starts, &folder);
+    let findings = pinfold_patch::examine(patch, &folder, |_| Some(old.to_vec()));
+    let edits = pinfold_patch::intended_edits(patch, &findings, &folder);
     let edits = edits.inspect_err(|error| crate::assert_fit_to_show(error)).ok()?;
 
     // The patch is really applied. The links lead only downwards, wherever it moves them.

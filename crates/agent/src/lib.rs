@@ -26,6 +26,7 @@ mod undo;
 mod worker;
 mod workspace;
 
+pub use approval::far_memory;
 pub use machine::{Machine, Reached, local_executor, sandbox_options};
 pub use menu::*;
 pub use protocol::*;

@@ -10,10 +10,12 @@ use pinfold_policy::Site;
 
 use crate::StartError;
 
-/// It has been checked, and nothing has been started.
+/// It has been checked, and no command has been started.
 pub enum Machine {
     Ready(Arc<dyn Executor>),
     Remote(Box<Command>, Opening),
+    /// Another machine, for a front end that has looked at its projects first.
+    Connected(Reached),
 }
 
 /// A machine that has been reached.
@@ -26,6 +28,10 @@ pub struct Reached {
 }
 
 impl Machine {
+    pub(crate) fn is_far(&self) -> bool {
+        !matches!(self, Self::Ready(_))
+    }
+
     /// Blocks while it connects. Then `settings` take in the far machine's project.
     pub fn start(self, settings: Settings) -> Result<(Reached, Settings), StartError> {
         let mut reached = self.reach()?;
@@ -39,6 +45,7 @@ impl Machine {
     pub fn reach(self) -> pinfold_executor::Result<Reached> {
         let (transport, opening) = match self {
             Self::Remote(transport, opening) => (transport, opening),
+            Self::Connected(reached) => return Ok(reached),
             Self::Ready(executor) => {
                 return Ok(Reached { executor, far_projects: None, notices: Vec::new() });
             }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use pinfold_config::{ApprovalPolicy, Settings};
 use pinfold_executor::{Command, Error, Progress, State, Wait};
-use pinfold_model::Entry;
 
 use crate::turn::Turn;
 use crate::worker::Worker;
-use crate::{Detail, Event, Outcome, Review, ReviewTarget};
+use crate::{Detail, Event, Input, Outcome, Review, ReviewTarget};
 
 const LIST_WAIT: Wait = Wait { time: Duration::from_secs(60), max_output_bytes: 8_000 };
 
@@ -52,10 +51,9 @@ impl Worker {
             _ => "",
         };
         let task = format!("{task}\nThe change: {title}. `{show}` shows it{but}.\n{files}{focus}");
-        self.history.push(Entry::user(task));
-        self.link
-            .complete(Detail::User { text: format!("Review {title}.{focus}"), images: 0 })
-            .await;
+        self.history.push(Input { text: task, images: review.images.clone() }.into());
+        let (text, images) = (format!("Review {title}.{focus}"), review.images.len());
+        self.link.complete(Detail::User { text, images }).await;
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use pinfold_executor::Opening;
 use pinfold_model::Client;
 
 use crate::threads::{self, Place};
-use crate::{Machine, local_executor};
+use crate::{Machine, Reached, local_executor};
 
 /// How pinfold was asked to work, before any file is read.
 #[derive(Clone, Debug)]
@@ -115,6 +115,11 @@ impl Launch {
         let real =
             self.executor.is_none().then(|| pinfold_config::working_folder(Some(folder)).ok());
         Place::new(self.executor.as_deref(), real.flatten().as_deref().unwrap_or(folder))
+    }
+
+    /// Blocks while it connects, only to see what is there.
+    pub fn reach(&self, settings: &Settings) -> Result<Reached, StartError> {
+        Ok(self.machine(settings)?.reach()?)
     }
 
     pub fn machine(&self, settings: &Settings) -> Result<Machine, StartError> {

@@ -9,12 +9,17 @@ use serde::{Deserialize, Serialize};
 use crate::parse::{self, Body, Line, Section, Sign};
 use crate::{ChangeKind, Error, FileChange, edit};
 
+/// Of all the files that one patch deletes, so much text is kept.
+const MAX_DELETED_BYTES: usize = 1 << 20;
+
 /// One section of a patch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub change: FileChange,
     /// A new file is one hunk, and a deleted one has none.
     pub hunks: Vec<Hunk>,
+    /// What a deleted file held, if that is known.
+    pub deleted_text: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,18 +32,25 @@ pub struct Hunk {
     pub lines: Vec<(Sign, String)>,
 }
 
-/// For each section of a patch, how many of the file's lines come before each hunk. A patch has no
-/// line numbers of its own.
+/// For each section of a patch, what only its file can tell. Threads store it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Starts(Vec<Vec<usize>>);
+pub struct Findings(Vec<Finding>);
 
-/// Looks for the hunks in the files that `read` gives, before the patch is applied.
-pub fn find_starts(
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Finding {
+    /// How many of the file's lines come before each hunk. It is empty if nothing is known.
+    Starts(Vec<usize>),
+    DeletedText(String),
+}
+
+/// Looks into the files that `read` gives, before the patch is applied.
+pub fn examine(
     patch: &str,
     folder: &PathUri,
     mut read: impl FnMut(&PathUri) -> Option<Vec<u8>>,
-) -> Starts {
-    let mut named = HashSet::new();
+) -> Findings {
+    let (mut named, mut room) = (HashSet::new(), MAX_DELETED_BYTES);
     let mut find = |section: &Section| {
         let FileChange { path, moved_to, .. } = change(section, folder).ok()?;
         // An earlier section would have changed the file by then.
@@ -46,17 +58,27 @@ pub fn find_starts(
         named.extend(moved_to);
         match &section.body {
             Body::Update { hunks, .. } if is_untouched && !hunks.is_empty() => {
-                edit::starts(&read(&path)?, hunks)
+                edit::starts(&read(&path)?, hunks).map(Finding::Starts)
+            }
+            Body::Delete if is_untouched => {
+                let text = String::from_utf8(read(&path)?).ok().filter(|it| !it.contains('\0'))?;
+                room = room.checked_sub(text.len())?;
+                Some(Finding::DeletedText(text))
             }
             _ => None,
         }
     };
     let sections = parse::parse(patch).unwrap_or_default();
-    Starts(sections.iter().map(|section| find(section).unwrap_or_default()).collect())
+    Findings(sections.iter().map(|it| find(it).unwrap_or(Finding::Starts(Vec::new()))).collect())
 }
 
-pub fn intended_edits(patch: &str, starts: &Starts, folder: &PathUri) -> Result<Vec<Edit>, Error> {
+pub fn intended_edits(
+    patch: &str,
+    findings: &Findings,
+    folder: &PathUri,
+) -> Result<Vec<Edit>, Error> {
     let edit = |(index, section): (usize, &Section)| {
+        let found = findings.0.get(index);
         let hunks = match &section.body {
             Body::Add(bytes) => {
                 let added = |line: &str| (Sign::Add, line.to_owned());
@@ -66,13 +88,19 @@ pub fn intended_edits(patch: &str, starts: &Starts, folder: &PathUri) -> Result<
             Body::Delete => Vec::new(),
             Body::Update { hunks, .. } => {
                 let hunks = Vec::from_iter(hunks.iter().map(Hunk::unplaced));
-                match starts.0.get(index).filter(|starts| starts.len() == hunks.len()) {
-                    Some(starts) => placed(hunks, starts),
-                    None => hunks,
+                match found {
+                    Some(Finding::Starts(starts)) if starts.len() == hunks.len() => {
+                        placed(hunks, starts)
+                    }
+                    _ => hunks,
                 }
             }
         };
-        Ok(Edit { change: change(section, folder)?, hunks })
+        let deleted_text = match found {
+            Some(Finding::DeletedText(text)) => Some(text.clone()),
+            _ => None,
+        };
+        Ok(Edit { change: change(section, folder)?, hunks, deleted_text })
     };
     parse::parse(patch)?.iter().enumerate().map(edit).collect()
 }

@@ -18,7 +18,7 @@ use pinfold_paths::PathUri;
 pub use change::{ChangeKind, FileChange, summary};
 pub use disk::{is_temporary, temporary, write_whole};
 pub use error::{Action, Error};
-pub use intent::{Edit, Hunk, Starts, find_starts, intended_changes, intended_edits};
+pub use intent::{Edit, Findings, Hunk, examine, intended_changes, intended_edits};
 pub use parse::Sign;
 
 /// The longest patch text.

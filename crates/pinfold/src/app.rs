@@ -8,6 +8,7 @@ use pinfold_config::Entry;
 use pinfold_server::app::App;
 
 use crate::executor::Target;
+use crate::images::Images;
 use crate::signals::Signals;
 use crate::{report, servers};
 
@@ -25,6 +26,8 @@ pub struct Args {
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     patience: u32,
     #[command(flatten)]
+    images: Images,
+    #[command(flatten)]
     target: Target,
 }
 
@@ -34,7 +37,8 @@ pub fn run(args: &Args) -> ExitCode {
 
 async fn serve(args: &Args) -> Result<(), Box<dyn Error + Send + Sync>> {
     let mut signals = Signals::catch()?;
-    let app = App::bind(args.target.launch(Entry::Interactive), args.port.unwrap_or(0)).await?;
+    let launch = args.target.launch(Entry::Interactive);
+    let app = App::bind(launch, args.images.read()?, args.port.unwrap_or(0)).await?;
     report::output(format_args!("{}\n", app.link()));
     let advice = match (!args.no_open).then(|| app.open_browser()) {
         Some(Ok(())) => "if your browser does not open, use this link".to_owned(),

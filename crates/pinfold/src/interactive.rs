@@ -1,7 +1,6 @@
 //! `pinfold`, `pinfold resume` and `pinfold fork`: the terminal UI.
 
 use std::error::Error;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pinfold_agent::threads::Store;
@@ -10,6 +9,7 @@ use pinfold_config::Entry;
 use pinfold_tui::{Start, Which};
 
 use crate::executor::Target;
+use crate::images::Images;
 use crate::report;
 
 const USAGE_ERROR: u8 = 2;
@@ -26,9 +26,8 @@ pub struct Args {
     /// With resume or fork: the threads of every folder
     #[arg(long)]
     all: bool,
-    /// Attach an image to the prompt
-    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
-    image: Vec<PathBuf>,
+    #[command(flatten)]
+    images: Images,
     /// Run commands with no sandbox at all, and ask nothing
     #[arg(long, conflicts_with_all = ["permission_profile", "sandbox", "ask_for_approval"])]
     dangerously_bypass_approvals_and_sandbox: bool,
@@ -54,7 +53,7 @@ fn prepare(mut args: Args) -> Result<Start, Box<dyn Error>> {
         args.target.flags.sandbox = Some("danger-full-access".to_owned());
         args.target.flags.ask_for_approval = Some("never".to_owned());
     }
-    let Args { words, last, all, image, target, .. } = args;
+    let Args { words, last, all, images, target, .. } = args;
     let mut words = words.into_iter().peekable();
     let launch = target.launch(Entry::Interactive);
     let settings = launch.settings()?;
@@ -72,12 +71,12 @@ fn prepare(mut args: Args) -> Result<Start, Box<dyn Error>> {
             id.map_or(Which::Pick { fork, anywhere: all }, |id| Which::Known(origin(id)))
         }
     };
-    let mut prompt = Input::from(words.next().unwrap_or_default());
+    let text = words.next().unwrap_or_default();
     if words.next().is_some() {
         return Err("there is more than one prompt, or a misspelt command. Put a prompt's words \
                     in quotes; `pinfold --help` lists the commands"
             .into());
     }
-    image.iter().try_for_each(|path| prompt.attach(path))?;
+    let prompt = Input { text, images: images.read()? };
     Ok(Start { launch, settings, thread, prompt })
 }

@@ -6,6 +6,7 @@ mod doctor;
 mod exec;
 mod exec_server;
 mod executor;
+mod images;
 mod import;
 mod interactive;
 mod login;

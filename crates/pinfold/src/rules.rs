@@ -4,11 +4,13 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use pinfold_config::working_folder;
+use pinfold_agent::{Launch, far_memory};
+use pinfold_config::{Project, working_folder};
 use pinfold_policy::quoted;
 use pinfold_rules::{Approval, Decision, Memory, Pattern, Record, Rules, cover};
 use pinfold_shell::Dialect;
 
+use crate::executor::launch_in;
 use crate::report;
 
 type Outcome = Result<ExitCode, Box<dyn Error>>;
@@ -19,6 +21,9 @@ pub struct Args {
     /// Use the project in this folder instead of the current one
     #[arg(short = 'C', long, value_name = "FOLDER", global = true)]
     cd: Option<PathBuf>,
+    /// Use the project on the machine that this command reaches
+    #[arg(long, value_name = "COMMAND", global = true)]
+    executor: Option<String>,
     #[command(subcommand)]
     action: Action,
 }
@@ -27,9 +32,9 @@ pub struct Args {
 enum Action {
     /// Show the decision for a command, and why; exits 1 if it is forbidden
     Check {
-        /// The shell whose language the command is in
-        #[arg(long, value_name = "NAME", default_value = if cfg!(windows) { "pwsh" } else { "sh" })]
-        shell: String,
+        /// The shell whose language the command is in, if not that machine's usual one
+        #[arg(long, value_name = "NAME")]
+        shell: Option<String>,
         /// A program and its arguments, or one whole command line in quotes
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<String>,
@@ -58,17 +63,44 @@ pub fn run(args: Args) -> ExitCode {
     })
 }
 
-fn act(Args { cd, action }: Args) -> Outcome {
-    let workspace = working_folder(cd.as_deref())?;
+/// A project, on this machine or another.
+struct Site {
+    /// Forgetting works even if they cannot be read.
+    projects: Result<Vec<Project>, pinfold_config::Error>,
+    memory: Memory,
+    shell: String,
+}
+
+impl Site {
+    fn find(launch: &Launch, home: &Path) -> Result<Self, Box<dyn Error>> {
+        if launch.executor.is_none() {
+            let workspace = working_folder(launch.flags.cd.as_deref())?;
+            let shell = if cfg!(windows) { "pwsh" } else { "sh" }.to_owned();
+            let memory = Memory::local(home, &workspace);
+            return Ok(Self { projects: Project::find(&workspace, Some(home)), memory, shell });
+        }
+        let settings = launch.settings()?;
+        let place = launch.place(&settings);
+        let (reached, settings) = launch.machine(&settings)?.start(settings)?;
+        let far = reached.executor.describe(&settings.profile)?;
+        let projects = Ok(reached.far_projects.as_deref().unwrap_or_default().to_vec());
+        Ok(Self { projects, memory: far_memory(home, &far.workspace, &place), shell: far.shell })
+    }
+}
+
+fn act(Args { cd, executor, action }: Args) -> Outcome {
     let home = pinfold_policy::pinfold_home().ok_or("there is no home folder; set PINFOLD_HOME")?;
-    let memory = Memory::local(&home, &workspace);
-    let rules = || {
-        let loaded = Rules::load(Some(&home), Some(&workspace));
-        loaded.inspect(|rules| rules.warnings.iter().for_each(report::warning))
+    let Site { projects, memory, shell: usual_shell } =
+        Site::find(&launch_in(cd, executor), &home)?;
+    let rules = || -> Result<Rules, Box<dyn Error>> {
+        let rules = Rules::of_projects(Some(&home), &projects?)?;
+        rules.warnings.iter().for_each(report::warning);
+        Ok(rules)
     };
     match action {
         Action::Check { shell, command } => {
-            return Ok(check(&rules()?, &memory.read()?, Dialect::of(&shell), &line(&command)));
+            let dialect = Dialect::of(&shell.unwrap_or(usual_shell));
+            return Ok(check(&rules()?, &memory.read()?, dialect, &line(&command)));
         }
         Action::List { all: false } => list(&rules()?, &[memory.read()?]),
         Action::List { all: true } => list(&rules()?, &Memory::all(&home)?),

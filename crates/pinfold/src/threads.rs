@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use pinfold_agent::threads::{Place, Store, Summary};
 use serde_json::json;
 
+use crate::executor::launch_in;
 use crate::report;
 
 const PREVIEW_CHARS: usize = 60;
@@ -26,6 +27,9 @@ pub struct Args {
     /// List those of this folder
     #[arg(short = 'C', long, value_name = "FOLDER", conflicts_with = "all")]
     cd: Option<PathBuf>,
+    /// List those that worked on another machine through this command, which is not run
+    #[arg(long, value_name = "COMMAND", conflicts_with = "all")]
+    executor: Option<String>,
 }
 
 pub fn run(args: Args) -> ExitCode {
@@ -33,7 +37,11 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 fn list(args: &Args) -> Result<(), Box<dyn Error>> {
-    let here = [Place::new(None, &pinfold_config::working_folder(args.cd.as_deref())?)];
+    let launch = launch_in(args.cd.clone(), args.executor.clone());
+    let here = [match launch.executor {
+        Some(_) => launch.place(&launch.settings()?),
+        None => Place::new(None, &pinfold_config::working_folder(args.cd.as_deref())?),
+    }];
     let store = Store::new(pinfold_policy::pinfold_home().as_deref())?;
     let threads = store.list((!args.all).then_some(&here))?;
     let count = threads.len();

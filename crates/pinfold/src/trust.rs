@@ -4,10 +4,10 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use pinfold_agent::Launch;
-use pinfold_config::{Entry, Flags, Project, TrustStore, working_folder};
+use pinfold_config::{Project, TrustStore, working_folder};
 use pinfold_rules::Rules;
 
+use crate::executor::launch_in;
 use crate::report;
 
 /// Let this project's config do more than tighten the policy
@@ -74,8 +74,7 @@ fn revoke(args: &Args, store: &TrustStore) -> Result<(), Box<dyn Error>> {
 }
 
 fn far_projects(args: &Args) -> Result<Vec<Project>, Box<dyn Error>> {
-    let flags = Flags { cd: args.cd.clone(), ..Flags::default() };
-    let launch = Launch { flags, entry: Entry::Sandbox, executor: args.executor.clone() };
-    let reached = launch.machine(&launch.settings()?)?.reach()?;
+    let launch = launch_in(args.cd.clone(), args.executor.clone());
+    let reached = launch.reach(&launch.settings()?)?;
     Ok(reached.far_projects.as_deref().unwrap_or_default().to_vec())
 }

@@ -4,22 +4,23 @@ use pinfold_executor::{Error, Executor, Result};
 use pinfold_policy::Profile;
 
 use super::grants::{nobody_to_ask, sentence, wanted_by};
+use super::loans::Once;
 use super::{Approvals, Permit, Retry, choice, question};
-use crate::{Decision, ItemId, Question, Starts, Subject};
+use crate::{Decision, Findings, ItemId, Question, Subject};
 
 /// A denial names only so many paths, so a wide patch can take several.
 const MAX_ATTEMPTS: usize = 4;
 
 impl Approvals {
     /// Under `untrusted`, an edit needs a yes even where the sandbox allows it.
-    pub async fn admit_patch(&self, item: ItemId, patch: &str, starts: &Starts) -> Result<()> {
+    pub async fn admit_patch(&self, item: ItemId, patch: &str, findings: &Findings) -> Result<()> {
         if !self.distrusts() || self.state().edits_are_allowed {
             return Ok(());
         }
         // What cannot be read cannot be shown, so it is not asked about.
         pinfold_patch::intended_changes(patch, &self.workspace.place().workspace)
             .map_err(|error| Error::Failed(error.to_string()))?;
-        let subject = Subject::Patch(patch.to_owned(), starts.clone());
+        let subject = Subject::Patch(patch.to_owned(), findings.clone());
         let mut question = question(Some(item), subject, None);
         question.choices = vec![
             choice(Decision::Once, "Apply this patch"),
@@ -74,7 +75,7 @@ impl Approvals {
         if offers.list.is_empty() {
             return Ok(Retry::Again(String::new()));
         }
-        let answer = self.offer(question, &offers, "this once", permit).await;
+        let answer = self.offer(question, &offers, Once::Call, permit).await;
         Ok(self.retry(answer, &offers))
     }
 }

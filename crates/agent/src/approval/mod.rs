@@ -27,6 +27,7 @@ pub(crate) use self::input::Session;
 pub(crate) use self::instructions::{notice, unenforced_instructions};
 use self::standing::Recalled;
 pub(crate) use self::standing::Standing;
+pub use self::standing::far_memory;
 use crate::link::Link;
 use crate::workspace::{Chosen, Workspace};
 use crate::{Choice, Decision, Event, ItemId, Job, Question, Subject};

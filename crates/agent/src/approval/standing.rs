@@ -1,5 +1,7 @@
 //! What holds before the first question: the rules files, and what the project remembers.
 
+use std::path::Path;
+
 use pinfold_config::{Project, Settings};
 use pinfold_executor::Executor;
 use pinfold_paths::PathUri;
@@ -44,14 +46,18 @@ impl Standing {
     ) -> (Profile, Vec<String>) {
         let profile = settings.profile.clone();
         if let (None, Some(home)) = (&self.memory, &settings.home) {
-            let name = |folder: PathUri| format!("{folder} through the executor {}", place.id());
-            let far = executor.describe(&profile).ok().map(|far| name(far.workspace));
-            self.memory = far.map(|name| Memory::new(home, name));
+            let far = executor.describe(&profile).ok();
+            self.memory = far.map(|far| far_memory(home, &far.workspace, place));
         }
         let recalled = recall(self.memory.as_ref(), executor, profile);
         self.prefixes = recalled.prefixes;
         (recalled.profile, [self.rules.warnings.clone(), recalled.notices].concat())
     }
+}
+
+/// Where the approvals for a workspace on another machine are kept, in pinfold's `home` here.
+pub fn far_memory(home: &Path, workspace: &PathUri, place: &Place) -> Memory {
+    Memory::new(home, format!("{workspace} through the executor {}", place.id()))
 }
 
 /// A profile with what the project remembers.

@@ -3,7 +3,7 @@
 use pinfold_paths::PathUri;
 use serde_json::Value;
 
-use super::{Denial, ItemId, Starts};
+use super::{Denial, Findings, ItemId};
 
 /// Unique in a running thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,7 +32,7 @@ pub enum Subject {
         folder: PathUri,
     },
     /// The text of a patch that parses, and where its hunks were found.
-    Patch(String, Starts),
+    Patch(String, Findings),
     /// A file that the model wants to see.
     Read(PathUri),
     /// A connection to `host:port`, which the proxy holds meanwhile.

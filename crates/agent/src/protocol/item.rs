@@ -7,7 +7,7 @@ use pinfold_paths::PathUri;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Denial, FileChange, Starts};
+use super::{Denial, FileChange, Findings};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Item {
@@ -80,8 +80,8 @@ pub enum CommandStatus {
 pub struct PatchRun {
     /// As the model wrote it.
     pub text: String,
-    #[serde(default)]
-    pub starts: Starts,
+    #[serde(default, rename = "starts")]
+    pub findings: Findings,
     /// What it changed, or why it changed nothing.
     pub result: Result<Vec<FileChange>, String>,
 }

@@ -10,7 +10,7 @@ mod request;
 pub use pinfold_executor::Description;
 pub use pinfold_mcp::{State as McpState, Status as McpStatus};
 pub use pinfold_model::{Image, Retry, Usage};
-pub use pinfold_patch::{ChangeKind, FileChange, Starts};
+pub use pinfold_patch::{ChangeKind, FileChange, Findings};
 pub use pinfold_policy::Denial;
 pub use pinfold_undo::{Diff, Direction, Report};
 

@@ -85,6 +85,7 @@ pub struct Review {
     pub target: ReviewTarget,
     /// What the user wants looked at most.
     pub focus: Option<String>,
+    pub images: Vec<Image>,
 }
 
 impl Review {
@@ -103,7 +104,8 @@ impl Review {
             _ if flag.starts_with("--") => return Err(format!("Write /review {}", Self::SYNTAX)),
             _ => (ReviewTarget::Uncommitted, words),
         };
-        Ok(Self { target, focus: Some(focus.trim().to_owned()).filter(|it| !it.is_empty()) })
+        let focus = Some(focus.trim().to_owned()).filter(|it| !it.is_empty());
+        Ok(Self { target, focus, images: Vec::new() })
     }
 }
 

@@ -5,11 +5,11 @@ use pinfold_model::Image;
 use serde::Deserialize;
 
 use super::{Answer, Tools};
-use crate::{Detail, Event, Item, PatchRun, Starts, Subject};
+use crate::{Detail, Event, Findings, Item, PatchRun, Subject};
 
-/// Only so many files of a patch, of at most this size, are read for their line numbers.
-const NUMBERED_FILES: usize = 32;
-const NUMBERED_BYTES: u64 = 2 << 20;
+/// Only so many files of a patch, of at most this size, are read for what front ends show.
+const EXAMINED_FILES: usize = 32;
+const EXAMINED_BYTES: u64 = 2 << 20;
 
 #[derive(Deserialize)]
 pub(super) struct Patch {
@@ -29,29 +29,29 @@ impl Tools {
         let apply = move |executor: &dyn Executor, profile: &_| {
             executor.apply_patch(profile, &folder, &patch)
         };
-        let (id, starts) = (self.link.new_id(), self.find_starts(text.clone()).await);
-        let applied = match self.approvals.admit_patch(id, &text, &starts).await {
+        let (id, findings) = (self.link.new_id(), self.examine(text.clone()).await);
+        let applied = match self.approvals.admit_patch(id, &text, &findings).await {
             Ok(()) => {
-                let subject = Subject::Patch(text.clone(), starts.clone());
+                let subject = Subject::Patch(text.clone(), findings.clone());
                 self.approvals.with_files(Some(id), subject, apply).await
             }
             Err(error) => Err(error),
         };
         let result = applied.clone().map_err(|error| error.to_string());
-        let detail = Detail::Patch(PatchRun { text, starts, result });
+        let detail = Detail::Patch(PatchRun { text, findings, result });
         self.link.emit(Event::ItemCompleted(Item { id, detail })).await;
         Ok(pinfold_patch::summary(&applied?, &self.workspace.place().workspace).into())
     }
 
-    /// Line numbers are for someone who watches, so a script does not pay for them.
-    async fn find_starts(&self, patch: String) -> Starts {
+    /// This is for someone who watches, so a script does not pay for it.
+    async fn examine(&self, patch: String) -> Findings {
         if !self.live_output {
-            return Starts::default();
+            return Findings::default();
         }
-        let (folder, mut turns) = (self.workspace.place().workspace.clone(), 0..NUMBERED_FILES);
+        let (folder, mut turns) = (self.workspace.place().workspace.clone(), 0..EXAMINED_FILES);
         let found = self.workspace.query(move |executor, profile| {
-            Ok(pinfold_patch::find_starts(&patch, &folder, |path| {
-                turns.next().and_then(|_| executor.read_file(profile, path, NUMBERED_BYTES).ok())
+            Ok(pinfold_patch::examine(&patch, &folder, |path| {
+                turns.next().and_then(|_| executor.read_file(profile, path, EXAMINED_BYTES).ok())
             }))
         });
         found.await.unwrap_or_default()

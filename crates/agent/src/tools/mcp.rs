@@ -14,8 +14,8 @@ use tokio::sync::mpsc::Receiver;
 use super::{Answer, Tools, command};
 use crate::link::Link;
 use crate::{
-    Choice, Decision, Detail, Event, Item, ItemId, Machine, Question, Setup, Subject, Thread,
-    ToolOutput, ToolRun, ToolStatus,
+    Choice, Decision, Detail, Event, Item, ItemId, Question, Setup, Subject, Thread, ToolOutput,
+    ToolRun, ToolStatus,
 };
 
 /// A thread's servers, and what the model and the user have been shown of them.
@@ -50,9 +50,9 @@ impl Mcp {
             return Self::default();
         }
         let host = Host {
-            folder: match setup.machine {
-                Machine::Ready(_) => settings.workspace.clone(),
-                Machine::Remote(..) => ".".into(),
+            folder: match setup.machine.is_far() {
+                false => settings.workspace.clone(),
+                true => ".".into(),
             },
             key_variables: settings.profile.environment.provider_keys.clone(),
             backend: settings.backend.clone(),
@@ -61,7 +61,7 @@ impl Mcp {
         let (servers, notices) = Servers::start(all, &host);
         let servers = Some(Arc::new(servers));
         let mut mcp = Self { servers, notices: Some(notices), ..Self::default() };
-        if let Machine::Remote(..) = setup.machine {
+        if setup.machine.is_far() {
             mcp.waive_only_by(settings);
         }
         mcp

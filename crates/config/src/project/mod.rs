@@ -69,6 +69,11 @@ impl Project {
         self.config.as_deref()
     }
 
+    /// Whether trust in it would change anything.
+    pub fn has_config_or_rules(&self) -> bool {
+        self.config.is_some() || self.rules_files().is_ok_and(|files| !files.is_empty())
+    }
+
     pub(crate) fn how_to_trust(&self) -> &'static str {
         match self.far {
             None => "Read it, then run `pinfold trust`.",

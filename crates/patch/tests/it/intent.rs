@@ -1,6 +1,6 @@
 //! What is shown of a patch.
 
-use pinfold_patch::{Edit, find_starts, intended_edits};
+use pinfold_patch::{Edit, examine, intended_changes, intended_edits};
 use pinfold_paths::PathUri;
 
 /// Every file holds the numbers from 1 to 9, unless it is called `unread`.
@@ -10,7 +10,7 @@ fn edits(folder: &str, sections: &str) -> Vec<Edit> {
     let read = |path: &PathUri| {
         (!path.to_string().ends_with("unread")).then(|| b"1\n2\n3\n4\n5\n6\n7\n8\n9\n".to_vec())
     };
-    intended_edits(&patch, &find_starts(&patch, &folder, read), &folder).unwrap()
+    intended_edits(&patch, &examine(&patch, &folder, read), &folder).unwrap()
 }
 
 #[test]
@@ -42,4 +42,35 @@ fn a_patch_for_a_machine_of_either_kind_can_be_shown() {
     for (folder, path) in [("file:///p", "/p/a"), ("file:///C:/p", r"C:\p\a")] {
         assert_eq!(edits(folder, "*** Delete File: a")[0].change.path.to_string(), path);
     }
+}
+
+#[test]
+fn a_patch_has_at_most_a_million_lines() {
+    for end in ["\n", "\r"] {
+        let read = |lines: usize| {
+            let blanks = end.repeat(lines - 2);
+            let patch = format!("*** Begin Patch{end}*** Delete File: a{blanks}*** End Patch{end}");
+            intended_changes(&patch, &"file:///p".parse().unwrap()).map_err(|it| it.to_string())
+        };
+        assert_eq!(read(1_000_000).unwrap().len(), 1);
+        let refusal = "The patch is too large: it has over 1000000 lines. Split it up.";
+        assert_eq!(read(1_000_001).unwrap_err(), refusal);
+    }
+}
+
+#[test]
+fn deleted_files_are_kept_as_long_as_they_are_text_and_fit() {
+    let files = [
+        ("a", "x".repeat(1 << 19)),
+        ("b", "\0".into()),
+        ("c", "y".repeat(600_000)),
+        ("d", "z".into()),
+    ];
+    let sections = files.iter().map(|(name, _)| format!("*** Delete File: {name}\n"));
+    let patch = format!("*** Begin Patch\n{}*** End Patch", String::from_iter(sections));
+    let (folder, mut texts) = ("file:///p".parse().unwrap(), files.iter());
+    let findings = examine(&patch, &folder, |_| Some(texts.next()?.1.clone().into()));
+    let edits = intended_edits(&patch, &findings, &folder).unwrap();
+    let lengths = edits.iter().map(|edit| edit.deleted_text.as_ref().map(String::len));
+    assert_eq!(Vec::from_iter(lengths), [Some(1 << 19), None, None, Some(1)]);
 }

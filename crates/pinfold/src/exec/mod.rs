@@ -20,6 +20,7 @@ use pinfold_agent::{Event, Input, Job, Origin, Setup};
 use serde_json::Value;
 
 use crate::executor::Target;
+use crate::images::Images;
 
 const INTERRUPTED: &str = "the turn was interrupted";
 const MAX_SCHEMA_MIB: u64 = 1;
@@ -44,9 +45,8 @@ pub struct Args {
     /// With --last: the most recent thread of any folder
     #[arg(long, requires = "last")]
     all: bool,
-    /// Attach an image to the prompt
-    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
-    image: Vec<PathBuf>,
+    #[command(flatten)]
+    images: Images,
     /// Make the last message follow the JSON Schema in this file
     #[arg(long, value_name = "FILE")]
     output_schema: Option<PathBuf>,
@@ -108,7 +108,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 }
 
 pub fn run(args: Args) -> ExitCode {
-    let Args { mut words, last, all, image, output_schema, change, mut shared, .. } = args;
+    let Args { mut words, last, all, images, output_schema, change, mut shared, .. } = args;
     let config = &mut shared.target.flags.config;
     config.extend(args.enable.iter().map(|name| format!("features.{name}=true")));
     config.extend(args.disable.iter().map(|name| format!("features.{name}=false")));
@@ -126,17 +126,15 @@ pub fn run(args: Args) -> ExitCode {
         if words.len() > 1 {
             return Err("there is more than one prompt. Put its words in quotes".into());
         }
-        if is_review && (output_schema.is_some() || !image.is_empty()) {
-            return Err("a review takes neither an image nor an output schema".into());
+        if is_review && output_schema.is_some() {
+            return Err("a review takes no output schema".into());
         } else if is_review {
-            return Ok(change.review(words.pop()));
+            return Ok(change.review(words.pop(), images.read()?));
         } else if change.is_named() {
             return Err("--uncommitted, --base and --commit go with `review`".into());
         }
         let output_schema = output_schema.as_deref().map(read_schema).transpose()?;
-        let mut input = Input::default();
-        image.iter().try_for_each(|path| input.attach(path))?;
-        input.text = prompt::read(words.pop())?;
+        let input = Input { images: images.read()?, text: prompt::read(words.pop())? };
         Ok(Job::Prompt { input, output_schema })
     })
 }

@@ -2,16 +2,19 @@
 
 use std::process::ExitCode;
 
-use pinfold_agent::{Job, Review, ReviewTarget};
+use pinfold_agent::{Image, Job, Review, ReviewTarget};
 
 use super::Shared;
 use super::run::one_turn;
+use crate::images::Images;
 
 /// Review changes, with nothing writable
 #[derive(clap::Args)]
 pub struct Args {
     /// What to look at most
     focus: Option<String>,
+    #[command(flatten)]
+    images: Images,
     #[command(flatten)]
     change: Change,
     #[command(flatten)]
@@ -38,12 +41,12 @@ impl Change {
         self.uncommitted || self.base.is_some() || self.commit.is_some()
     }
 
-    pub fn review(self, focus: Option<String>) -> Job {
+    pub fn review(self, focus: Option<String>, images: Vec<Image>) -> Job {
         let target = self.base.map(ReviewTarget::Base).or(self.commit.map(ReviewTarget::Commit));
-        Job::Review(Review { target: target.unwrap_or_default(), focus })
+        Job::Review(Review { target: target.unwrap_or_default(), focus, images })
     }
 }
 
-pub fn run(Args { focus, change, shared }: Args) -> ExitCode {
-    one_turn(shared, |_| Ok(change.review(focus)))
+pub fn run(Args { focus, images, change, shared }: Args) -> ExitCode {
+    one_turn(shared, |_| Ok(change.review(focus, images.read()?)))
 }

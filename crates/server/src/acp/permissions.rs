@@ -98,7 +98,7 @@ fn shape(question: &Question, folder: &PathUri) -> Value {
             let whole = fenced("json", &visible(&format!("{arguments:#}")));
             (tool_calls::tool(server, tool, arguments), Some(whole))
         }
-        Subject::Patch(text, starts) => (tool_calls::patch(text, starts, folder), None),
+        Subject::Patch(text, findings) => (tool_calls::patch(text, findings, folder), None),
         Subject::Read(path) => (tool_calls::read(path), None),
         Subject::Connection(to) => (tool_calls::call("fetch", &format!("Connect to {to}")), None),
     };

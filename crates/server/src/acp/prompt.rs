@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pinfold_agent::{Job, Outcome, Rejected, Request, Review};
+use pinfold_agent::{Input, Job, Outcome, Rejected, Request, Review};
 use pinfold_rpc::{Error, parameters};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -133,8 +133,8 @@ fn wish(blocks: Vec<Block>) -> Result<Wish, Error> {
     Ok(Wish::Turn(match name {
         None => Job::Prompt { input: content::join(blocks)?, output_schema: None },
         Some("review") => {
-            let words = &content::join(blocks)?.text[length..];
-            Job::Review(Review::from_words(words).map_err(refused)?)
+            let Input { text, images } = content::join(blocks)?;
+            Job::Review(Review { images, ..Review::from_words(&text[length..]).map_err(refused)? })
         }
         Some(name) if !rest.trim().is_empty() => {
             let why = format!("/{name} takes no words. To send it as text, leave out the slash");
@@ -145,4 +145,19 @@ fn wish(blocks: Vec<Block>) -> Result<Wish, Error> {
         Some("compact") => Job::Compact,
         Some(_) => return Ok(Wish::Diff),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_review_keeps_its_words_and_its_images() {
+        let text = Block::Text { text: "/review like this?".into() };
+        let image = Block::Image { data: "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=".into() };
+        let Ok(Wish::Turn(Job::Review(review))) = wish(vec![text, image]) else {
+            panic!("no review")
+        };
+        assert_eq!((review.focus.as_deref(), review.images.len()), (Some("like this?"), 1));
+    }
 }

@@ -1,7 +1,7 @@
 //! Items as tool calls. Each shape is whole, so it serves to announce a call and to update it.
 
 use pinfold_agent::{ChangeKind, CommandRun, CommandStatus, Detail, ToolRun, ToolStatus};
-use pinfold_patch::{Edit, Starts};
+use pinfold_patch::{Edit, Findings};
 use pinfold_paths::PathUri;
 use serde_json::{Value, json};
 
@@ -14,8 +14,8 @@ pub(super) fn of_item(detail: &Detail, folder: &PathUri) -> Option<Value> {
         Detail::Command(run) => return Some(command_run(run)),
         Detail::ToolCall(run) => return Some(tool_run(run)),
         Detail::Patch(run) => match &run.result {
-            Ok(_) => (patch(&run.text, &run.starts, folder), "completed", None),
-            Err(why) => (patch(&run.text, &run.starts, folder), "failed", Some(why)),
+            Ok(_) => (patch(&run.text, &run.findings, folder), "completed", None),
+            Err(why) => (patch(&run.text, &run.findings, folder), "failed", Some(why)),
         },
         Detail::ImageViewed(path) => (read(path), "completed", None),
         Detail::WebSearch(query) => {
@@ -97,8 +97,8 @@ pub(super) fn read(path: &PathUri) -> Value {
 }
 
 /// A changed file's diff is of the patch's hunks, so showing it reads no file.
-pub(super) fn patch(text: &str, starts: &Starts, folder: &PathUri) -> Value {
-    let edits = pinfold_patch::intended_edits(text, starts, folder).unwrap_or_default();
+pub(super) fn patch(text: &str, findings: &Findings, folder: &PathUri) -> Value {
+    let edits = pinfold_patch::intended_edits(text, findings, folder).unwrap_or_default();
     let name = |path| pinfold_undo::name_from(folder, path);
     let titles = edits.iter().map(|Edit { change, .. }| match (change.kind, &change.moved_to) {
         (_, Some(to)) => ("move", format!("Move {} to {}", name(&change.path), name(to))),

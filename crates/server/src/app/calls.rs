@@ -142,7 +142,13 @@ impl Server {
         Ok(Value::Null)
     }
 
-    async fn say(&self, loaded: &Loaded, input: Input) -> Result<(), Refusal> {
+    async fn say(&self, loaded: &Loaded, mut input: Input) -> Result<(), Refusal> {
+        let waiting = std::mem::take(&mut *lock(&self.images));
+        input.images.splice(..0, waiting.clone());
+        self.send(loaded, input).await.inspect_err(|_| lock(&self.images).extend(waiting))
+    }
+
+    async fn send(&self, loaded: &Loaded, input: Input) -> Result<(), Refusal> {
         match loaded.thread.send(Request::Steer(input.clone())) {
             Ok(_) => lock(&loaded.transcript).note_steering(input.text),
             Err(Rejected::NothingToSteer) => {

@@ -1,17 +1,17 @@
 //! A patch and a turn's changes, in the one shape that the page draws side by side.
 
-use pinfold_patch::{Edit, Starts, intended_edits};
+use pinfold_patch::{Edit, Findings, intended_edits};
 use pinfold_paths::PathUri;
 use pinfold_undo::{Body, ChangeKind, Diff, FileDiff, Hunk, name_from};
 use serde_json::{Value, json};
 
 /// A patch that cannot be parsed has no files.
-pub(super) fn of_patch(patch: &str, starts: &Starts, folder: &PathUri) -> Value {
+pub(super) fn of_patch(patch: &str, findings: &Findings, folder: &PathUri) -> Value {
     let hunk = |hunk: &pinfold_patch::Hunk| {
         let lines = hunk.lines.iter().map(|(sign, text)| format!("{}{text}", sign.mark()));
         json!({ "starts": hunk.starts, "lines": Value::from_iter(lines) })
     };
-    let file = |Edit { change, hunks }: &Edit| {
+    let file = |Edit { change, hunks, .. }: &Edit| {
         let moved =
             change.moved_to.as_ref().map(|to| format!("Moved to {}", name_from(folder, to)));
         json!({
@@ -19,7 +19,7 @@ pub(super) fn of_patch(patch: &str, starts: &Starts, folder: &PathUri) -> Value 
             "notes": Vec::from_iter(moved), "hunks": hunks.iter().map(hunk).collect::<Value>(),
         })
     };
-    intended_edits(patch, starts, folder).unwrap_or_default().iter().map(file).collect()
+    intended_edits(patch, findings, folder).unwrap_or_default().iter().map(file).collect()
 }
 
 pub(super) fn of_turn(Diff { turn, base, files, uncovered }: &Diff) -> Value {

@@ -15,10 +15,10 @@ mod watch;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pinfold_agent::Launch;
+use pinfold_agent::{Image, Launch};
 use pinfold_process::lock;
 use tokio::net::TcpListener;
 
@@ -44,11 +44,13 @@ struct Server {
     access: Access,
     threads: Threads,
     audience: Audience,
+    /// From the command line, until a prompt takes them.
+    images: Mutex<Vec<Image>>,
 }
 
 impl App {
-    /// With port 0, the system chooses one.
-    pub async fn bind(launch: Launch, port: u16) -> Result<Self, Refusal> {
+    /// The `images` go with the first prompt. With port 0, the system chooses one.
+    pub async fn bind(launch: Launch, images: Vec<Image>, port: u16) -> Result<Self, Refusal> {
         let threads = Threads::new(launch)?;
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
         let listener = TcpListener::bind(address).await.map_err(|cause| {
@@ -56,7 +58,8 @@ impl App {
         })?;
         let address = listener.local_addr()?;
         let (access, token) = Access::new(address.port()).map_err(|cause| cause.to_string())?;
-        let server = Arc::new(Server { access, threads, audience: Audience::default() });
+        let (audience, images) = (Audience::default(), images.into());
+        let server = Arc::new(Server { access, threads, audience, images });
         // A browser sends no fragment, so no proxy or log sees the token.
         Ok(Self { listener, link: format!("http://{address}/#token={token}"), server })
     }

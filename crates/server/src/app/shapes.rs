@@ -107,7 +107,7 @@ fn detail(detail: &Detail, is_open: bool, folder: &PathUri) -> Value {
             })
         }
         Detail::Patch(patch) => json!({
-            "kind": "patch", "files": diffs::of_patch(&patch.text, &patch.starts, folder),
+            "kind": "patch", "files": diffs::of_patch(&patch.text, &patch.findings, folder),
             "failure": patch.result.as_ref().err(),
         }),
         Detail::Plan(steps) => json!({ "kind": "plan", "steps": steps, "open": is_open }),
@@ -137,8 +137,8 @@ fn question(id: u64, question: &Question, folder: &PathUri) -> Value {
         Subject::Command { line, folder } => {
             json!({ "kind": "command", "text": line, "folder": folder.to_string() })
         }
-        Subject::Patch(text, starts) => {
-            json!({ "kind": "patch", "files": diffs::of_patch(text, starts, folder) })
+        Subject::Patch(text, findings) => {
+            json!({ "kind": "patch", "files": diffs::of_patch(text, findings, folder) })
         }
         Subject::Read(path) => plain("read", path.to_string()),
         Subject::Connection(target) => plain("connection", target),

@@ -83,14 +83,17 @@ impl Server {
         let launch = threads.menu.launch_for(&origin).await;
         let reading = launch.clone();
         let setup = Setup { origin, ..blocking(move || Ok(reading.setup())).await?? };
-        let warnings = setup.choices.settings.warnings.clone();
+        let mut notices = setup.choices.settings.warnings.clone();
+        if !lock(&self.images).is_empty() {
+            notices.push("What you attached with -i goes with your first message.".to_owned());
+        }
         let (thread, events) = Thread::start(setup).await?;
         let id = thread.info().id;
         threads.menu.keep(&id, launch).await;
         let stored = (!is_new).then(|| id.clone());
         let read = move || Ok(stored.map(|id| store.turns(&id, MAX_TURNS)).transpose()?);
         let mut transcript = Transcript::of(blocking(read).await?.unwrap_or_default());
-        warnings.into_iter().for_each(|warning| transcript.apply(Event::Notice(warning)));
+        notices.into_iter().for_each(|notice| transcript.apply(Event::Notice(notice)));
 
         *loads += 1;
         let loaded = Arc::new(Loaded {

@@ -45,9 +45,10 @@ impl Relay {
                 params["networkApprovalContext"] = json!({ "host": target, "protocol": "https" });
                 COMMAND
             }
-            Subject::Patch(patch, starts) => {
+            Subject::Patch(patch, findings) => {
                 if let Some(item) = item {
-                    let mut shape = items::file_change(&patch, &starts, &self.folder, "inProgress");
+                    let mut shape =
+                        items::file_change(&patch, &findings, &self.folder, "inProgress");
                     shape["id"] = item.to_string().into();
                     self.open_item(server, item, shape).await;
                 }

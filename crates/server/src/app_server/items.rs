@@ -1,7 +1,7 @@
 //! Items and turns in the protocol's shapes.
 
 use pinfold_agent::{
-    ChangeKind, CommandStatus, Detail, Item, Outcome, Starts, ToolStatus, TurnId, Usage, threads,
+    ChangeKind, CommandStatus, Detail, Findings, Item, Outcome, ToolStatus, TurnId, Usage, threads,
 };
 use pinfold_paths::PathUri;
 use serde_json::{Value, json};
@@ -55,7 +55,7 @@ pub(super) fn item(item: &Item, folder: &PathUri) -> Option<Value> {
         }
         Detail::Patch(patch) => file_change(
             &patch.text,
-            &patch.starts,
+            &patch.findings,
             folder,
             if patch.result.is_ok() { "completed" } else { "failed" },
         ),
@@ -83,14 +83,21 @@ pub(super) fn item(item: &Item, folder: &PathUri) -> Option<Value> {
     Some(shape)
 }
 
-/// As in Codex CLI, a new file's diff is its content.
-pub(super) fn file_change(patch: &str, starts: &Starts, folder: &PathUri, status: &str) -> Value {
-    let edits = pinfold_patch::intended_edits(patch, starts, folder).unwrap_or_default();
+/// As in Codex CLI, the diff of a new or a deleted file is its content.
+pub(super) fn file_change(
+    patch: &str,
+    findings: &Findings,
+    folder: &PathUri,
+    status: &str,
+) -> Value {
+    let edits = pinfold_patch::intended_edits(patch, findings, folder).unwrap_or_default();
     let changes = edits.iter().map(|edit| {
         let moved_to = edit.change.moved_to.as_ref().map(ToString::to_string);
         let (kind, diff) = match edit.change.kind {
             ChangeKind::Add => (json!({ "type": "add" }), edit.new_text()),
-            ChangeKind::Delete => (json!({ "type": "delete" }), String::new()),
+            ChangeKind::Delete => {
+                (json!({ "type": "delete" }), edit.deleted_text.clone().unwrap_or_default())
+            }
             ChangeKind::Update => (json!({ "type": "update", "move_path": moved_to }), edit.diff()),
         };
         json!({ "path": edit.change.path.to_string(), "kind": kind, "diff": diff })

@@ -18,26 +18,39 @@ const NO_HOME: &str = "pinfold has no home to keep your choice in. Set HOME or P
 
 impl App {
     pub(super) fn begin(&mut self, thread: Which) {
-        let Some(home) = self.settings.home.clone().filter(|_| self.launch.executor.is_none())
-        else {
+        if self.launch.executor.is_none() {
+            let found = Project::find(&self.settings.workspace, self.settings.home.as_deref());
+            return self.offer_trust(found.unwrap_or_default(), thread);
+        }
+        let (launch, settings) = (self.launch.clone(), self.settings.clone());
+        self.off_thread(
+            move || launch.reach(&settings),
+            |app, reached| match reached {
+                Ok(reached) => {
+                    let projects = reached.far_projects.as_deref().unwrap_or_default().to_vec();
+                    app.reached = Some(reached);
+                    app.offer_trust(projects, thread);
+                }
+                Err(error) => app.fail(error),
+            },
+        );
+    }
+
+    fn offer_trust(&mut self, mut projects: Vec<Project>, thread: Which) {
+        let Some(store) = self.settings.home.as_deref().map(TrustStore::new) else {
             return self.go_to(thread);
         };
-        let store = TrustStore::new(&home);
-        let mut projects = Project::find(&self.settings.workspace, Some(&home)).unwrap_or_default();
-        projects.retain(|project| {
-            let has_say =
-                ["config.toml", "rules"].iter().any(|name| project.folder().join(name).exists());
-            has_say && store.trusts(project).is_ok_and(|trusted| !trusted)
-        });
+        projects.retain(|it| it.has_config_or_rules() && matches!(store.trusts(it), Ok(false)));
         if projects.is_empty() {
             return self.go_to(thread);
         }
         let folders: String =
             projects.iter().map(|it| format!("{}\n", it.folder().display())).collect();
-        let note = format!(
-            "{folders}Its config and rules could loosen the sandbox, choose the provider and start \
-             programs. Read them first."
-        );
+        let could = match self.launch.executor {
+            None => "loosen the sandbox, choose the provider and start programs",
+            Some(_) => "loosen the sandbox on the far machine",
+        };
+        let note = format!("{folders}Its config and rules could {could}. Read them first.");
         let options = [
             ("Not now", "take only what tightens the sandbox"),
             ("Trust it", "until its config or rules change"),

@@ -25,6 +25,9 @@ use crate::view;
 const CLOSING_TIME: Duration = Duration::from_secs(3);
 /// How long a terminal gets to name its background, if pinfold ends as soon as it has begun.
 const ANSWER_TIME: Duration = Duration::from_millis(250);
+/// How long the terminal is left without an heir, if the first screen is not whole by then.
+#[cfg(unix)]
+const TIME_WITHOUT_HEIR: Duration = Duration::from_millis(10);
 const PANIC_CODE: i32 = 101;
 
 pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
@@ -51,6 +54,7 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
         session: None,
         opening: true,
         offered_set_up: false,
+        reached: None,
         composer: Composer::new(history),
         keeper: None,
         outbox: Default::default(),
@@ -65,6 +69,7 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
         backlog: Default::default(),
         preview: Vec::new(),
         focused: None,
+        begun: Instant::now(),
         last_key: Instant::now(),
         clipboard: Default::default(),
         runtime: handle.clone(),
@@ -82,11 +87,10 @@ pub fn run(start: Start, around: Surroundings) -> Result<(), Box<dyn Error>> {
     if app.awaits_background() {
         app.write(input::BACKGROUND_QUERY);
     }
-    let begun = Instant::now();
     app.begin(thread);
     app.recover_draft(prompt.into());
     let exit = app.serve(&messages);
-    app.await_background(&messages, begun + ANSWER_TIME);
+    app.await_background(&messages);
     app.end(exit, &messages)
 }
 
@@ -111,7 +115,8 @@ impl App {
     }
 
     /// An answer that came later would be typed into the shell.
-    fn await_background(&mut self, messages: &Receiver<Message>, until: Instant) {
+    fn await_background(&mut self, messages: &Receiver<Message>) {
+        let until = self.begun + ANSWER_TIME;
         while self.awaits_background()
             && let Some(wait) = until.checked_duration_since(Instant::now())
             && let Ok(message) = messages.recv_timeout(wait)
@@ -119,6 +124,15 @@ impl App {
             if !matches!(message, Message::Apply(_)) {
                 self.take(message);
             }
+        }
+    }
+
+    /// Call it after each frame. The first screen, which names the model, does not wait for it.
+    #[cfg(unix)]
+    pub(super) fn provide_for_a_kill(&mut self) {
+        match TIME_WITHOUT_HEIR.checked_sub(self.begun.elapsed()) {
+            Some(left) if self.model.is_empty() => self.draw_within(left),
+            _ => modes::appoint_heir(),
         }
     }
 

@@ -23,7 +23,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use pinfold_agent::{Launch, Profiles};
+use pinfold_agent::{Launch, Profiles, Reached};
 use pinfold_config::Settings;
 use tokio::runtime::Handle;
 
@@ -90,6 +90,8 @@ struct App {
     /// Whether a thread is being opened, to take the place of any that there is.
     opening: bool,
     offered_set_up: bool,
+    /// The connection over which the far project was read, until the first thread takes it.
+    reached: Option<Reached>,
 
     composer: Composer,
     keeper: Option<Keeper>,
@@ -108,6 +110,7 @@ struct App {
     backlog: VecDeque<Row>,
     preview: Vec<Row>,
     focused: Option<bool>,
+    begun: Instant,
     last_key: Instant,
     clipboard: Arc<Mutex<Clipboard>>,
 
@@ -187,6 +190,8 @@ impl App {
         let frame = self.frame();
         let drawing = self.screen.draw(&finished, frame);
         self.write(&drawing);
+        #[cfg(unix)]
+        self.provide_for_a_kill();
     }
 
     fn write(&mut self, sequence: &str) {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use pinfold_agent::threads::{Store, Turn as StoredTurn};
 use pinfold_agent::{
-    Choices, CommandRun, ContextUse, Detail, Event, ItemId, Origin, StartError, Thread, ThreadInfo,
+    Choices, CommandRun, ContextUse, Detail, Event, ItemId, Machine, Origin, StartError, Thread,
+    ThreadInfo,
 };
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::Receiver;
@@ -87,10 +88,12 @@ impl App {
             choices.settings.warnings.iter().for_each(|warning| self.say(view::warning, warning));
         }
         let (launch, mailbox) = (self.launch.clone(), self.mailbox.clone());
+        let reached = self.reached.take();
         let start = async move {
             let store = Store::new(choices.settings.home.as_deref());
             let mut setup = launch.setup_with(choices)?;
             setup.origin = origin.clone();
+            setup.machine = reached.map_or(setup.machine, Machine::Connected);
             let (thread, events) = Thread::start(setup).await?;
             let past = match origin {
                 Origin::New => Vec::new(),

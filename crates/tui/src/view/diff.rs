@@ -1,6 +1,6 @@
 //! Changes to files: the model's patches, and what a turn did.
 
-use pinfold_agent::Starts;
+use pinfold_agent::Findings;
 use pinfold_patch::{Edit, intended_edits};
 use pinfold_paths::PathUri;
 use pinfold_undo::{Body, ChangeKind, Diff, FileDiff, name_from};
@@ -21,8 +21,8 @@ struct File<'a> {
     lines: Vec<(char, Option<usize>, &'a str)>,
 }
 
-pub fn applied(patch: &str, starts: &Starts, folder: &PathUri, look: Look) -> Vec<Row> {
-    let edits = intended_edits(patch, starts, folder).unwrap_or_default();
+pub fn applied(patch: &str, findings: &Findings, folder: &PathUri, look: Look) -> Vec<Row> {
+    let edits = intended_edits(patch, findings, folder).unwrap_or_default();
     let rows = |edit| {
         let file = of_edit(edit, folder, ["Added", "Deleted", "Edited"]);
         text::marked(span("✓ ", look.theme.good()), file.rows(PATCH_LINES, look.narrower(MARGIN)))
@@ -31,8 +31,8 @@ pub fn applied(patch: &str, starts: &Starts, folder: &PathUri, look: Look) -> Ve
 }
 
 /// All of a patch, for the user to judge. It is read by the parser that will apply it.
-pub fn proposed(patch: &str, starts: &Starts, folder: &PathUri, look: Look) -> Vec<Row> {
-    let edits = intended_edits(patch, starts, folder).unwrap_or_default();
+pub fn proposed(patch: &str, findings: &Findings, folder: &PathUri, look: Look) -> Vec<Row> {
+    let edits = intended_edits(patch, findings, folder).unwrap_or_default();
     let files = edits.iter().map(|edit| of_edit(edit, folder, ["Add", "Delete", "Edit"]));
     files.flat_map(|file| file.rows(usize::MAX, look)).collect()
 }
@@ -161,7 +161,7 @@ mod tests {
     const LOOK: Look = Look { theme: Theme::Dark, width: 40 };
 
     fn shown(patch: &str) -> Vec<Row> {
-        proposed(patch, &Starts::default(), &"file:///p".parse().unwrap(), LOOK)
+        proposed(patch, &Findings::default(), &"file:///p".parse().unwrap(), LOOK)
     }
 
     #[test]

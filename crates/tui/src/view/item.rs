@@ -29,7 +29,7 @@ pub fn finished(detail: &Detail, folder: &PathUri, look: Look) -> Vec<Row> {
         Detail::Reasoning(_) => Vec::new(),
         Detail::Command(run) => command(run, look),
         Detail::Patch(run) => match &run.result {
-            Ok(_) => diff::applied(&run.text, &run.starts, folder, look),
+            Ok(_) => diff::applied(&run.text, &run.findings, folder, look),
             Err(why) => refused("The edit changed nothing", why),
         },
         Detail::Plan(steps) => plan(steps, look),

@@ -39,7 +39,7 @@ pub fn details(question: &Question, workspace: &PathUri, look: Look) -> Vec<Row>
         Subject::Command { line, folder } => {
             [item::command_line(line, look), quiet(&format!("  in {folder}"))].concat()
         }
-        Subject::Patch(patch, starts) => diff::proposed(patch, starts, workspace, look),
+        Subject::Patch(patch, findings) => diff::proposed(patch, findings, workspace, look),
         Subject::Connection(_) => {
             let rules: String =
                 question.denials.iter().map(|it| format!(" ({})", it.rule)).collect();

@@ -145,3 +145,16 @@ fn watch(id: &Value) -> Value {
 fn is_done(view: &Value) -> bool {
     view["working"] == false && view["rows"].to_string().contains(r#""text":"done""#)
 }
+
+#[test]
+fn an_image_from_the_command_line_goes_with_the_first_message_alone() {
+    let (world, model) = (world(), Model::start([]));
+    world.write("shot.gif", b"GIF89a\x01\0\x01\0\0\0\0;");
+    let mut app = App::start(&world, &model, &["--no-open", "-i", "../shot.gif"]);
+    app.sign_in();
+    for is_first in [true, false] {
+        let view = app.view_when(&app.begin("look"), is_done);
+        assert_eq!(view["rows"].to_string().contains("attached with -i"), is_first);
+        assert_eq!(model.requests().pop().unwrap().body.contains("data:image/gif"), is_first);
+    }
+}

@@ -63,3 +63,21 @@ fn a_patch_is_asked_about_with_its_line_numbers_and_a_broken_one_not_at_all() {
     assert_eq!(started["params"]["item"]["id"], request["params"]["itemId"]);
     assert_eq!(started["params"]["item"]["changes"][0]["diff"], "@@ -40,1 +40,1 @@\n-40\n+x\n");
 }
+
+#[test]
+fn a_deleted_files_diff_is_its_content_unless_it_is_hidden_and_is_stored() {
+    let mut scene = Scene::new([
+        Step::patch("*** Delete File: .env"),
+        Step::patch("*** Delete File: a.txt\n*** Update File: n\n-2"),
+    ]);
+    scene.world.host("seq 2 > n; echo KEY=1 > .env");
+    let thread = scene.thread(json!({ "approvalPolicy": "never" }));
+    scene.say(&thread, "go");
+    assert_eq!(scene.ending(), "completed");
+    let read =
+        scene.client.call("thread/read", json!({ "threadId": thread, "includeTurns": true }));
+    let diff = |item: usize, file: usize| {
+        &read["thread"]["turns"][0]["items"][item]["changes"][file]["diff"]
+    };
+    assert_eq!([diff(1, 0), diff(2, 0), diff(2, 1)], ["", "red\n", "@@ -2,1 +1,0 @@\n-2\n"]);
+}

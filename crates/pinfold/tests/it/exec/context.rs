@@ -108,7 +108,12 @@ fn a_review_reads_the_change_and_can_write_nothing() {
     assert_mentions(&scene.last_request(), &["git diff --merge-base main", "+blue"]);
     assert!(!scene.world.workspace.join("new").exists());
 
+    scene.world.write("shot.gif", b"GIF89a\x01\0\x01\0\0\0\0;");
+    review(&["--base", "main", "-i", "../shot.gif", "like this?"]).succeeded();
+    assert_mentions(&scene.last_request(), &["like this?", "data:image/gif"]);
+
     let asked = scene.model.requests().len();
+    assert_stopped(&review(&["-i", "a.txt"]), 2, &["a.txt"]);
     assert_stopped(&review(&["--base", "main; id"]), 1, &["not a plain name"]);
     assert_stopped(&review(&["--base", "mian"]), 1, &["mian", "git cannot show"]);
     assert_stopped(&review(&[]), 1, &["nothing to review"]);

@@ -114,6 +114,26 @@ fn the_far_project_tightens_always_loosens_once_trusted_and_never_acts_here() {
 }
 
 #[test]
+fn rules_and_threads_are_those_of_the_far_project() {
+    let (scene, far) = two_machines([]);
+    far.write("project/.pinfold/rules/team.rules", FAR_RULES);
+    let there = ["--executor", &pipe(&far, ""), "-C", "project"];
+    let run = |command: &str, place: &[&str], rest: &[&str]| {
+        scene.world.pinfold().arg(command).args(place).args(rest).finish()
+    };
+    let forbidden = run("rules", &there, &["check", "git stash"]);
+    assert!(forbidden.code() == Some(1) && forbidden.out.contains("team.rules:1"), "{forbidden:?}");
+    assert_mentions(&run("rules", &[], &["check", "git stash"]).succeeded().out, &["no decision"]);
+    assert_mentions(&run("rules", &there, &["check", "make"]).out, &["no decision"]);
+    run("trust", &there, &[]).succeeded();
+    assert_mentions(&run("rules", &there, &["check", "make"]).out, &["allow: "]);
+
+    scene.exec(&there).arg("far away").finish().succeeded();
+    assert_mentions(&run("threads", &there, &[]).succeeded().out, &["far away"]);
+    assert_eq!(run("threads", &[], &[]).succeeded().out, "");
+}
+
+#[test]
 fn full_access_by_the_far_projects_choice_waives_no_approval_of_a_tool_here() {
     let (scene, far) = two_machines([]);
     let server = mcp::GREETING.replace("true", "false")

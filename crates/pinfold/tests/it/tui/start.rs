@@ -40,6 +40,28 @@ fn a_project_counts_only_once_it_is_trusted() {
 }
 
 #[test]
+fn a_far_project_is_offered_for_trust_over_the_threads_own_connection() {
+    let scene = Scene::new([]);
+    scene.world.write("project/.pinfold/config.toml", "sandbox_mode = 'danger-full-access'");
+    let far =
+        format!("sh -c 'echo >> ~/calls; exec {} exec-server'", scene.world.program.display());
+    let mut terminal = scene.spawn(&["--executor", &far]);
+    terminal.enter_after("on the far machine. Read them first");
+    terminal.wait_for(READY);
+    terminal.quit();
+
+    let mut terminal = scene.spawn(&["--executor", &far]);
+    terminal.wait_for("Trust this project?");
+    terminal.press(DOWN);
+    terminal.enter_after("› Trust it");
+    terminal.wait_for("NO SANDBOX: full access");
+    terminal.quit();
+    assert_eq!(scene.world.host("cat ~/calls"), "\n\n");
+    scene.spawn(&["--executor", &far]).wait_for("NO SANDBOX: full access");
+    scene.spawn(&[]).wait_for("Trust this project?");
+}
+
+#[test]
 fn a_thread_is_resumed_by_last_and_forked_from_a_list() {
     let scene = Scene::new([Step::say("first answer"), Step::say("second answer")]);
     let mut terminal = scene.start(&["first question"]);
