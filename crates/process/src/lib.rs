@@ -32,6 +32,8 @@ pub use process::Process;
 pub use record::Status;
 #[cfg(target_os = "macos")]
 pub use system::end_lineages;
+#[cfg(unix)]
+pub use system::use_terminal_from_background;
 pub use system::{any_alive, end_all, seclude};
 pub use tether::run_tethered;
 

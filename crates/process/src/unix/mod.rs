@@ -91,6 +91,12 @@ pub fn seclude() -> io::Result<()> {
     kernel::forbid_inspection()
 }
 
+/// Lets this process set its terminal's modes and write to it from the background.
+pub fn use_terminal_from_background() {
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+}
+
 /// Runs in the child before `exec`, so it must not allocate or take a lock.
 fn start_afresh(terminal: Option<BorrowedFd<'_>>) -> io::Result<()> {
     process::setsid()?;

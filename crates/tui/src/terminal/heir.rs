@@ -4,9 +4,12 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitCode, Stdio};
 
-use rustix::termios::{self, ControlModes, InputModes, LocalModes, OptionalActions, OutputModes};
+use rustix::termios::{
+    self, ControlModes, InputModes, LocalModes, OptionalActions, OutputModes, Termios,
+};
 
 use super::modes;
 
@@ -15,17 +18,17 @@ pub const HEIR_ARGUMENT: &str = "--pinfold-terminal-heir";
 pub(super) struct Heir(Child);
 
 impl Heir {
-    /// For the modes that the terminal has now.
-    pub fn appoint() -> io::Result<Self> {
-        let now = termios::tcgetattr(io::stdout())?;
+    pub fn appoint(usual: &Termios) -> io::Result<Self> {
         let modes = [
-            now.input_modes.bits(),
-            now.output_modes.bits(),
-            now.control_modes.bits(),
-            now.local_modes.bits(),
+            usual.input_modes.bits(),
+            usual.output_modes.bits(),
+            usual.control_modes.bits(),
+            usual.local_modes.bits(),
         ];
         let mut heir = Command::new(std::env::current_exe()?);
         heir.arg(HEIR_ARGUMENT).args(modes.map(|bits| bits.to_string())).env_clear();
+        // Out of the job before this returns, since it may not get to run before the job is killed.
+        heir.process_group(0);
         heir.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().map(Self)
     }
 }
@@ -42,8 +45,7 @@ pub fn heir_main(modes: &[OsString]) -> ExitCode {
 }
 
 fn inherit(modes: &[OsString]) -> Option<()> {
-    // Out of the job, so that it is neither killed with it nor stopped for being in the background.
-    rustix::process::setsid().ok()?;
+    pinfold_process::use_terminal_from_background();
     io::copy(&mut io::stdin(), &mut io::sink()).ok()?;
 
     let mut terminal = io::stdout();

@@ -36,6 +36,13 @@ pub fn enter() -> io::Result<()> {
     Ok(())
 }
 
+/// Makes sure that a kill gives the terminal back too. The first call after [`enter`] starts a
+/// process, which takes longer than drawing a screen.
+#[cfg(unix)]
+pub fn appoint_heir() {
+    lock(&TAKEN).iter_mut().for_each(console::Saved::appoint_heir);
+}
+
 /// What undoes all that was asked of the terminal.
 pub(super) fn farewell() -> String {
     [POP_KEYBOARD, LEAVE].concat()
@@ -69,19 +76,30 @@ pub fn leave_on_panic(after: impl Fn() + Send + Sync + 'static) {
 
 #[cfg(unix)]
 mod console {
+    use rustix::termios::{Termios, tcgetattr};
+
     use crate::terminal::heir::Heir;
 
-    /// crossterm keeps the line settings itself.
-    pub struct Saved(Option<Heir>);
+    pub struct Saved {
+        /// Until they go to the heir. crossterm keeps its own copy.
+        line_settings: Option<Termios>,
+        heir: Option<Heir>,
+    }
 
     pub fn prepare() -> std::io::Result<Saved> {
-        // The UI works without one.
-        Ok(Saved(Heir::appoint().ok()))
+        Ok(Saved { line_settings: tcgetattr(std::io::stdout()).ok(), heir: None })
     }
 
     impl Saved {
+        /// The UI works without one.
+        pub fn appoint_heir(&mut self) {
+            if let Some(settings) = self.line_settings.take() {
+                self.heir = Heir::appoint(&settings).ok();
+            }
+        }
+
         pub fn restore(self) {
-            drop(self.0);
+            drop(self.heir);
         }
     }
 }

@@ -57,10 +57,31 @@ fn a_kill_restores_the_modes_too() {
     // The shell outlives the UI, so the terminal is not hung up, and it restores nothing itself.
     let script = format!("{}; echo ended-$?; exec sleep 60", scene.words(&[]).join(" "));
     let terminal = Terminal::start(&scene.world, &["sh", "-c", &script], 120, 40);
-    terminal.wait_for(READY);
-    scene.world.host(&format!("kill -KILL $(ps -o pid= --ppid {})", terminal.pid()));
-    terminal.wait_for("ended-137");
+    kill_once_there_is_an_heir(&scene, &terminal, "");
     assert_restored(&terminal);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kill_of_the_whole_job_restores_them_even_while_the_start_hangs() {
+    let scene = Scene::new([]);
+    // Unlike bash, dash leaves the modes as a killed job had them.
+    let ui = scene.words(&["--executor", "'sleep 60'"]).join(" ");
+    let script = format!("set -m; {ui}; echo ended-$?; exec sleep 60");
+    let terminal = Terminal::start(&scene.world, &["dash", "-c", &script], 120, 40);
+    kill_once_there_is_an_heir(&scene, &terminal, "-");
+    assert_restored(&terminal);
+}
+
+/// With the `sign` `-`, the UI's whole group.
+#[cfg(target_os = "linux")]
+fn kill_once_there_is_an_heir(scene: &Scene, terminal: &Terminal, sign: &str) {
+    terminal.wait_for("Ask for anything");
+    let ui = scene.world.host(&format!("ps -o pid= --ppid {}", terminal.pid()));
+    let children = || scene.world.host(&format!("ps -o args= --ppid {} || true", ui.trim()));
+    assert!(eventually(|| children().contains("terminal-heir")));
+    scene.world.host(&format!("kill -KILL {sign}{}", ui.trim()));
+    terminal.wait_for("ended-137");
 }
 
 #[test]
