@@ -106,7 +106,7 @@ fn date_all(folder: &Arc<Path>, entries: &[DirEntry]) -> Vec<Found> {
     let mut shares = entries.chunks(entries.len().div_ceil(MAX_THREADS).max(MIN_SHARE));
     let own = shares.next().unwrap_or_default();
     thread::scope(|scope| {
-        let start = |it| (it, thread::Builder::new().spawn_scoped(scope, move || date_some(it)));
+        let start = |it| (it, pinfold_process::spawn_beside(scope, move || date_some(it)));
         let others: Vec<_> = shares.map(start).collect();
         let mut all = date_some(own);
         for (share, other) in others {
