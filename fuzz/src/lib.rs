@@ -6,10 +6,13 @@ mod frames;
 mod git;
 mod patch;
 mod path;
+mod proof;
 mod proxy;
 mod rules;
 mod shell;
 mod stream;
+mod thread;
+mod undo;
 
 use pinfold_config::WireApi;
 use pinfold_shell::Dialect;
@@ -27,9 +30,12 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("path", path::check),
     ("posix", |input| shell::check(Dialect::Posix, input)),
     ("powershell", |input| shell::check(Dialect::PowerShell, input)),
+    ("proof", proof::check),
     ("proxy", proxy::check),
     ("responses", |input| stream::check(WireApi::Responses, input)),
     ("rules", rules::check),
+    ("thread", thread::check),
+    ("undo", undo::check),
 ];
 
 /// A message quotes only a little of its input, and nothing that would steer a terminal.

@@ -37,13 +37,18 @@ pub fn check(format: WireApi, input: &[u8]) -> Option<()> {
 
     // The thread is stored, and resumed in any format.
     let stored = serde_json::to_string(&reply.recorded).unwrap();
+    check_resumed(&[serde_json::from_str(&stored).expect("a reply cannot be read back")]);
+    Some(())
+}
+
+/// A history makes a request in every format.
+pub fn check_resumed(history: &[Entry]) {
     for (_, client) in CLIENTS.iter() {
         let mut resumed = started(client);
-        resumed.push(serde_json::from_str(&stored).expect("a reply cannot be read back"));
+        history.iter().for_each(|entry| resumed.push(entry.clone()));
         resumed.push(Entry::user("go on"));
         check_request(&resumed);
     }
-    Some(())
 }
 
 fn started(client: &Client) -> Conversation {

@@ -24,9 +24,12 @@ const TARGETS: &[(&str, &[&str])] = &[
     ("path", &["paths/src"]),
     ("posix", SHELL),
     ("powershell", SHELL),
+    ("proof", &["shell/src/analysis", "shell/tests/it/machine.rs", "../fuzz/src/proof.rs"]),
     ("proxy", &["proxy/src/http"]),
     ("responses", &["model/src/responses", "model/src/error.rs"]),
     ("rules", &["rules/src/language"]),
+    ("thread", &["agent/src/threads"]),
+    ("undo", &["../fuzz/src/undo.rs"]),
 ];
 const SHELL: &[&str] = &["shell/src/analysis", "rules/src/judge"];
 const MAX_WORD_BYTES: usize = 40;
@@ -98,6 +101,8 @@ fn add_strings(source: &Path, words: &mut BTreeSet<String>) -> Result<()> {
     }
     let text = fs::read_to_string(source)?;
     let strings = text.lines().flat_map(|line| line.split('"').skip(1).step_by(2));
+    // Tables of options and keywords are strings of many words.
+    let strings = strings.flat_map(|string| string.split(' ').chain([string]));
     for word in strings.filter(|word| (2..=MAX_WORD_BYTES).contains(&word.len())) {
         let escaped: String = word.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
         words.insert(format!("\"{escaped}\"\n"));

@@ -175,7 +175,7 @@ impl Link {
                 return Err(Rejected::Busy);
             }
             state.activity = Activity::Working { takes_input };
-            state.turn.0 += 1;
+            state.turn = state.turn.next();
             Ok(())
         })
     }

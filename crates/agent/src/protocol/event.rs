@@ -67,6 +67,13 @@ pub enum Event {
 )]
 pub struct TurnId(pub u64);
 
+impl TurnId {
+    /// A damaged file may hold any number.
+    pub(crate) fn next(self) -> Self {
+        Self(self.0.wrapping_add(1))
+    }
+}
+
 impl fmt::Display for TurnId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "turn_{}", self.0)

@@ -8,6 +8,7 @@ mod lines;
 mod listing;
 mod record;
 mod recorder;
+mod rehearsal;
 mod replay;
 #[cfg(test)]
 mod tests;

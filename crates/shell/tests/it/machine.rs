@@ -11,7 +11,8 @@ use pinfold_shell::analysis::{Disk, Doubt, Entry, prove_safe};
 pub struct Machine {
     workspace: PathUri,
     shell: &'static str,
-    entries: BTreeMap<PathUri, (Entry, &'static str)>,
+    /// The fuzzer makes real files of them.
+    pub entries: BTreeMap<PathUri, (Entry, &'static str)>,
     variables: Vec<(&'static str, &'static str)>,
 }
 
