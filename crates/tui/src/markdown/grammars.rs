@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use syntect::parsing::{Scope, SyntaxSet};
 
-/// In one block, and in a set that is to take another block. Three make a web page.
+/// Grammars that have met more take no further block.
 const MOST_LANGUAGES: usize = 3;
 
 thread_local! {
@@ -23,14 +23,14 @@ pub(super) struct Grammars {
 pub(super) struct Languages(Vec<[u16; 2]>);
 
 impl Languages {
-    /// Says whether they are still within the limit.
-    pub fn add(&mut self, scope: Scope) -> bool {
+    /// Says how many there are now.
+    pub fn add(&mut self, scope: Scope) -> usize {
         // `source.js.embedded.html` is `source.js`.
         let language = [0, 1].map(|index| scope.atom_at(index));
         if !self.0.contains(&language) {
             self.0.push(language);
         }
-        self.0.len() <= MOST_LANGUAGES
+        self.0.len()
     }
 }
 
@@ -40,7 +40,7 @@ impl Grammars {
         let load = || Self { set: two_face::syntax::extra_newlines(), used: RefCell::default() };
         let loaded = LOADED.with_borrow_mut(|it| it.get_or_insert_with(|| load().into()).clone());
         let scope = loaded.set.find_syntax_by_token(language)?.scope;
-        if loaded.used.borrow_mut().add(scope) {
+        if loaded.used.borrow_mut().add(scope) <= MOST_LANGUAGES {
             return Some(loaded);
         }
         drop(loaded);

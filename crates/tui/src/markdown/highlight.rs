@@ -12,9 +12,11 @@ use super::grammars::{Grammars, Languages};
 use crate::text::span;
 use crate::theme::Theme;
 
-/// Past either, the rest of a block stays plain. Some grammars are very slow on long lines.
+/// Past any of these, the rest of a block stays plain. Some grammars are very slow on long lines.
 const LONGEST_LINE: usize = 1000;
 const MOST_LINES: usize = 2000;
+/// A page in PHP has that many.
+const MOST_LANGUAGES: usize = 5;
 
 type Paint = fn(Theme) -> Style;
 
@@ -116,7 +118,7 @@ impl Block {
             return true;
         }
         self.grammars.used.borrow_mut().add(scope);
-        self.languages.add(scope)
+        self.languages.add(scope) <= MOST_LANGUAGES
     }
 }
 
@@ -125,14 +127,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_block_stays_plain_from_its_fourth_language_on() {
+    fn a_block_stays_plain_from_its_sixth_language_on() {
         let mut block = Highlighter::new("markdown", Theme::Dark);
-        let goes_on = ["json", "diff", "json", "xml", "lisp", "lua", "sql"].map(|language| {
-            for line in [&format!("```{language}"), "1", "```"] {
+        let goes_on = ["json", "sql", "json", "go", "java", "c", "python"].map(|language| {
+            for line in [&format!("```{language}"), "", "```"] {
                 block.line(line, Theme::Dark);
             }
             block.0.is_some()
         });
-        assert_eq!((&goes_on[..3], goes_on[6]), (&[true; 3][..], false));
+        assert_eq!(goes_on, [true, true, true, true, true, true, false]);
     }
 }
