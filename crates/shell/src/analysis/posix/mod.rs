@@ -41,7 +41,7 @@ pub(crate) fn is_one_function(text: &str) -> bool {
     };
     text.len() <= MAX_LINE_BYTES
         && !text.contains('\0')
-        && matches!(std::panic::catch_unwind(is_one), Ok(Some(true)))
+        && panics::caught(is_one) == Some(Some(true))
 }
 
 #[derive(Default)]

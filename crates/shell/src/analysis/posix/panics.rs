@@ -26,3 +26,29 @@ pub(super) fn caught<T>(work: impl FnOnce() -> T + UnwindSafe) -> Option<T> {
     IS_CATCHING.set(false);
     result.ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::env;
+    use std::process::Command;
+
+    use super::super::{is_one_function, parse};
+    use crate::analysis::Structure;
+
+    /// It runs itself again, to see what the hook prints.
+    #[test]
+    fn no_hook_hears_of_a_panic_in_the_parser() {
+        const LINE: &str = "$(<<E\n)a=(\nE\n";
+        if env::var_os("IS_WATCHED").is_some() {
+            assert!(!is_one_function(LINE));
+            return assert_eq!(parse(LINE).structure, Structure::Unreadable("the parser failed"));
+        }
+        let mut again = Command::new(env::current_exe().unwrap());
+        let run =
+            again.args(["--nocapture", "no_hook_hears"]).env("IS_WATCHED", "1").output().unwrap();
+        assert!(
+            run.status.success() && !String::from_utf8_lossy(&run.stderr).contains("panicked"),
+            "{run:?}"
+        );
+    }
+}
