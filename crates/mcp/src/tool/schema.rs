@@ -14,10 +14,6 @@ const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "obje
 /// An object with `properties` at the top, and nothing beside them that offers a choice.
 pub(super) fn portable(schema: &Value) -> Value {
     let root = mended(schema, schema);
-    let target = |part: &Value| {
-        let pointer = part["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
-        pointer.and_then(|pointer| root.pointer(pointer)).unwrap_or(part).clone()
-    };
     let (mut properties, mut required) = (Map::new(), BTreeSet::new());
     let mut add = |part: &Value, always_applies: bool| {
         for (name, own) in part["properties"].as_object().into_iter().flatten() {
@@ -33,13 +29,19 @@ pub(super) fn portable(schema: &Value) -> Value {
         required.extend(names.into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
     };
     add(&root, true);
-    let top = target(&root);
-    add(&top, true);
-    for keyword in ALTERNATIVES {
-        let mut parts: Vec<_> = top[keyword].as_array().into_iter().flatten().collect();
-        // Each may bring in a whole definition, so their number has to be bounded.
-        parts.truncate(32);
-        parts.into_iter().for_each(|part| add(&target(part), keyword == "allOf"));
+    let top = target(&root, &root);
+    add(top, true);
+    // Each may bring in a whole definition, and the same one again. Together they get as much as
+    // the schema itself has.
+    let mut room = root.to_string().len();
+    let parts = ALTERNATIVES.into_iter().flat_map(|keyword| {
+        let parts = top[keyword].as_array().into_iter().flatten();
+        parts.map(move |part| (part, keyword == "allOf"))
+    });
+    for (part, always_applies) in parts.map(|(part, always)| (target(part, &root), always)) {
+        let Some(left) = room.checked_sub(part.to_string().len()) else { break };
+        room = left;
+        add(part, always_applies);
     }
     let names = properties.keys().filter(|name| required.contains(*name));
     let mut result = json!({ "type": "object", "required": names.collect::<Vec<_>>() });
@@ -50,6 +52,15 @@ pub(super) fn portable(schema: &Value) -> Value {
         }
     }
     result
+}
+
+/// What the part refers to, or else the part itself.
+fn target<'a>(part: &'a Value, root: &'a Value) -> &'a Value {
+    referred_to(part["$ref"].as_str().unwrap_or_default(), root).unwrap_or(part)
+}
+
+fn referred_to<'a>(reference: &str, root: &'a Value) -> Option<&'a Value> {
+    root.pointer(reference.strip_prefix('#')?)
 }
 
 /// Renames the arguments of a [`portable`] schema that a provider could not name.
@@ -89,7 +100,7 @@ fn mended(schema: &Value, root: &Value) -> Value {
             ("type", kind) if is_type(kind) => kind.clone(),
             ("required", Value::Array(all)) if all.iter().all(Value::is_string) => value.clone(),
             ("enum", Value::Array(all)) if !all.is_empty() => value.clone(),
-            ("$ref", Value::String(target)) if leads_somewhere(target, root) => value.clone(),
+            ("$ref", Value::String(target)) if referred_to(target, root).is_some() => value.clone(),
             ("const" | "default", _)
             | ("examples", Value::Array(_))
             | ("title" | "description" | "format" | "pattern", Value::String(_))
@@ -107,10 +118,6 @@ fn mended(schema: &Value, root: &Value) -> Value {
         result["items"] = json!({});
     }
     result
-}
-
-fn leads_somewhere(target: &str, root: &Value) -> bool {
-    target.strip_prefix('#').is_some_and(|pointer| root.pointer(pointer).is_some())
 }
 
 #[cfg(test)]
@@ -160,6 +167,18 @@ mod tests {
             json!({ "anyOf": [{"const": "a"}, {"const": "b"}] })
         );
         assert_eq!((&merged["required"], merged.get("anyOf")), (&json!([]), None));
+    }
+
+    #[test]
+    fn a_definition_that_many_alternatives_name_is_not_copied_for_each() {
+        let large = json!({ "properties": { "a": { "enum": vec![0; 1000] } } });
+        let parts = vec![json!({ "$ref": "#/$defs/large" }); 30];
+        let schema =
+            json!({ "properties": { "a": {} }, "oneOf": parts, "$defs": { "large": large } });
+        assert_eq!(
+            portable(&schema)["properties"]["a"]["anyOf"],
+            json!([{}, large["properties"]["a"]])
+        );
     }
 
     fn any_schema() -> impl Strategy<Value = Value> {
