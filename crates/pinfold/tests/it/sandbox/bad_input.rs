@@ -66,6 +66,13 @@ fn a_program_that_cannot_start_gets_the_shells_codes() {
 }
 
 #[test]
+fn a_script_without_an_interpreter_line_runs_in_the_shell() {
+    let world = world();
+    world.host(r#"echo 'printf "[%s]" "$@"' > plain; chmod +x plain"#);
+    assert_eq!(world.sandbox(&[]).args(["./plain", "a b", "$c"]).finish().out, "[a b][$c]");
+}
+
+#[test]
 fn names_in_messages_cannot_steer_the_terminal() {
     let world = world();
     world.host("mkdir $'\\e[2J'; touch $'\\e[2J/.env'");

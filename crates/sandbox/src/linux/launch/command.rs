@@ -1,7 +1,7 @@
 //! Confines the command and executes it.
 
 use std::convert::Infallible;
-use std::ffi::{CString, OsStr, OsString, c_char};
+use std::ffi::{CStr, CString, OsStr, OsString, c_char};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
@@ -77,7 +77,7 @@ impl<'a> Command<'a> {
             listener = confinement.as_ref().map_or(Ok(None), Confinement::enter)?;
             Err(self.execute())
         };
-        // `execvp` copies the arguments to the stack to run a script that has no `#!` line.
+        // glibc copies the arguments to the stack to run a script that has no `#!` line.
         let more_stack = size_of_val(self.arguments.pointers.as_slice());
         match vfork::run(more_stack, start).step("start the command")? {
             (pid, None) => Ok((pid, listener)),
@@ -94,15 +94,23 @@ impl<'a> Command<'a> {
     fn execute(&self) -> FromInit {
         signals::use_default_action(libc::SIGPIPE);
         self.mask.restore();
+        let errno = self.execute_with(&self.arguments.pointers);
+        // POSIX has the shell run a file of no known format, which musl leaves to its caller.
+        if errno == libc::ENOEXEC {
+            let shell = [c"sh", c"-c", cr#"exec "$0" "$@""#].map(CStr::as_ptr);
+            self.execute_with(&[&shell, self.arguments.pointers.as_slice()].concat());
+        }
+        FromInit::CannotExecute { errno }
+    }
+
+    fn execute_with(&self, arguments: &[*const c_char]) -> i32 {
         // SAFETY: both arrays end in a null pointer and outlive the call. Init, which shares
         // `environ`, never reads a variable. Setting it makes the search use the command's `PATH`.
         unsafe {
             environ = self.variables.pointers.as_ptr();
-            libc::execvp(self.arguments.pointers[0], self.arguments.pointers.as_ptr());
+            libc::execvp(arguments[0], arguments.as_ptr());
         }
-        FromInit::CannotExecute {
-            errno: io::Error::last_os_error().raw_os_error().unwrap_or_default(),
-        }
+        io::Error::last_os_error().raw_os_error().unwrap_or_default()
     }
 }
 
