@@ -32,6 +32,27 @@ fn a_hidden_folder_cannot_be_listed() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_denied_device_or_file_in_shared_memory_is_hidden() {
+    let shared = tempfile::tempdir_in("/dev/shm").unwrap();
+    let at = |name: &str| format!("{}/{name}", shared.path().display());
+    std::fs::set_permissions(&shared, std::os::unix::fs::PermissionsExt::from_mode(0o777)).unwrap();
+    let world = world();
+    world.host(&format!("cd {}; mkdir folder; echo {CANARY} | tee file folder/{CANARY}", at("")));
+    let own = "echo own > /dev/shm/own$$ && cat /dev/shm/own$$";
+    let cases = [
+        (at("file"), format!("cat {}", at("file"))),
+        (at("folder"), format!("ls {0}; cat {0}/{CANARY}", at("folder"))),
+        ("/dev/zero".into(), "head -c 1 /dev/zero".into()),
+    ];
+    for (hidden, attempt) in cases {
+        let script = format!("{attempt}; {own}");
+        prints(&world, &["--deny", &hidden], &script, "own");
+        prints(&world, &["--read", &at(""), "--deny", &hidden], &script, "own");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn the_machines_own_secrets_are_hidden_from_root() {
     let Some(world) = each_user().into_iter().nth(1) else {
         pinfold_testkit::skip!("only root could read the machine's secrets");

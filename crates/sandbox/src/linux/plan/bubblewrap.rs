@@ -10,7 +10,7 @@ use std::fmt;
 use pinfold_paths::PathUri;
 use pinfold_policy::{Access, Kind, Policy};
 
-use super::landlock::lies_in_writable;
+use super::landlock::{lies_in_dev, lies_in_writable};
 use super::supervision::FileDuty;
 use super::view::{self, BindMode, Step};
 use super::{Brief, LinuxHost, fixed};
@@ -41,7 +41,7 @@ impl Gaps {
         let mut gaps = Self { duty: FileDuty::None, holes: Vec::new() };
         for step in view {
             match step {
-                Step::HideFile(path) if lies_in_writable(policy, path) => {
+                Step::HideFile(path) if lies_in_writable(policy, path) || lies_in_dev(path) => {
                     gaps.need(FileDuty::Opens)
                 }
                 Step::HideFile(path) => gaps.holes.push(path.clone()),

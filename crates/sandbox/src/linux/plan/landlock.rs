@@ -155,7 +155,8 @@ impl Ruleset {
         }
 
         let own = DEVICES.into_iter().chain(["/dev/shm", "/proc"]).map(fixed);
-        for path in own.chain(brief.host.terminal.clone()) {
+        let holds_no_hole = |path: &PathUri| !holes(policy).any(|(hole, _)| path.contains(hole));
+        for path in own.chain(brief.host.terminal.clone()).filter(holds_no_hole) {
             ruleset.grant(path, right::TO_READ);
         }
         ruleset.grant(dev, right::READ_DIR);
@@ -208,6 +209,11 @@ fn reading_around<'a>(policy: &Policy, holes: impl Iterator<Item = &'a PathUri>)
 
 pub(crate) fn lies_in_writable(policy: &Policy, path: &PathUri) -> bool {
     path.ancestors().any(|folder| policy.access(&folder) == Access::Write)
+}
+
+/// Commands read their devices and shared memory by grants that can leave nothing out.
+pub(super) fn lies_in_dev(path: &PathUri) -> bool {
+    path.segments().next() == Some(b"dev")
 }
 
 /// The hidden paths that Landlock can leave out, each with whether it is or may become a folder.

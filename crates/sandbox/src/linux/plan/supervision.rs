@@ -37,7 +37,7 @@ pub(crate) enum FileDuty {
     Changes,
     /// Listing too, since the right to list a home folder would reach into its hidden folders.
     Listings,
-    /// Every `open`, since something is hidden in a folder where new programs must run.
+    /// Every `open`, since something is hidden in `/dev`, or where new programs must run.
     Opens,
 }
 
@@ -121,8 +121,10 @@ fn available(brief: &Brief) -> Result<(), Refusal> {
 fn duty_without_view(brief: &Brief) -> FileDuty {
     let policy = brief.policy;
     let mut hidden = policy.boundaries().filter(|(_, rule)| rule.access == Access::Deny);
-    if hidden.any(|(path, rule)| rule.kind().is_some() && landlock::lies_in_writable(policy, path))
-    {
+    if hidden.any(|(path, rule)| {
+        landlock::lies_in_dev(path)
+            || rule.kind().is_some() && landlock::lies_in_writable(policy, path)
+    }) {
         FileDuty::Opens
     } else if landlock::holes(policy).any(|(_, may_be_folder)| may_be_folder) {
         FileDuty::Listings
