@@ -108,6 +108,21 @@ mod linux {
     }
 
     #[test]
+    fn shared_memory_serves_the_trials_when_it_is_the_temporary_folder_or_there_is_none() {
+        let mut world = world();
+        let works = |world: &World| {
+            let report = examine(world.pinfold(), &[]).0;
+            [0, 1, 2].map(|index| report["backends"][index]["works"] == true)
+        };
+        let usual = works(&world);
+        assert!(usual.contains(&true));
+        for folder in ["/dev/shm", "/missing"] {
+            world.env.insert("TMPDIR".into(), folder.into());
+            assert_eq!(works(&world), usual, "{folder}");
+        }
+    }
+
+    #[test]
     fn a_kernel_without_landlock_is_named() {
         let mut world = world();
         world.env.insert("PINFOLD_LANDLOCK_LEVEL".into(), "0".into());

@@ -18,6 +18,8 @@ use crate::{Backend, Failure, Outcome, Refusal};
 
 const CONTROL_TEXT: &str = "the probe ran";
 const FAILED: &str = "failed its self-test";
+/// The one place that a container with a read-only root can write.
+const SHARED_MEMORY: &str = "/dev/shm";
 
 pub(super) struct Trial {
     pub policy: Policy,
@@ -38,9 +40,17 @@ pub(crate) fn found_an_escape(refusal: &Refusal) -> bool {
     refusal.condition.contains(FAILED)
 }
 
+fn rule(path: String, access: Access) -> FileRule {
+    FileRule { anchor: Anchor::WorkingFolder, path, access, source: "self-test".into() }
+}
+
 impl Trial {
     pub fn prepare(backend: Backend, program: &Path) -> io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("pinfold-canary-").tempdir()?;
+        let make = |parent| tempfile::Builder::new().prefix("pinfold-canary-").tempdir_in(parent);
+        let folder = make(env::temp_dir()).or_else(|error| match Platform::NATIVE {
+            Platform::Linux => make(SHARED_MEMORY.into()).map_err(|_| error),
+            _ => Err(error),
+        })?;
         let root = folder.path();
         fs::create_dir(root.join(WORKSPACE))?;
         fs::write(root.join(CONTROL), CONTROL_TEXT)?;
@@ -51,12 +61,11 @@ impl Trial {
         let mut listener = None;
         if claims_more_than_writes(backend) {
             profile = Profile::built_in(BuiltIn::Workspace);
-            profile.files.push(FileRule {
-                anchor: Anchor::WorkingFolder,
-                path: format!("../{SECRET}"),
-                access: Access::Deny,
-                source: "self-test".into(),
-            });
+            profile.files.push(rule(format!("../{SECRET}"), Access::Deny));
+            // Without a rule, the probe would find the sandbox's own shared memory there.
+            if root.canonicalize().is_ok_and(|real| real.starts_with(SHARED_MEMORY)) {
+                profile.files.push(rule("..".into(), Access::Read));
+            }
             let listener = listener.insert(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?);
             listener.set_nonblocking(true)?;
             argv.push(listener.local_addr()?.port().to_string().into());

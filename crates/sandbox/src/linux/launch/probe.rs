@@ -49,7 +49,8 @@ pub(super) fn way_to_namespaces(maker: Backend) -> &'static str {
         "Allow user namespaces with `sysctl user.max_user_namespaces=15000`"
     } else {
         "In a container, allow namespaces and a fresh /proc, as with Docker's `--security-opt \
-         seccomp=unconfined --security-opt systempaths=unconfined`"
+         seccomp=unconfined --security-opt apparmor=unconfined --security-opt \
+         systempaths=unconfined`"
     }
 }
 
