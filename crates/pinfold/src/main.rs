@@ -102,7 +102,6 @@ fn main() -> ExitCode {
     match first.to_str() {
         Some(pinfold_executor::HELPER_ARGUMENT) => pinfold_executor::helper_main(),
         Some(pinfold_proxy::CONNECT_ARGUMENT) => pinfold_proxy::connect_main(&args[2..]),
-        #[cfg(unix)]
         Some(pinfold_tui::HEIR_ARGUMENT) => pinfold_tui::heir_main(&args[2..]),
         Some(pinfold_mcp::TETHER_ARGUMENT) => mcp::launcher::tether(&args[2..]),
         Some(pinfold_mcp::CONFINED_ARGUMENT) => mcp::launcher::confine(args.split_off(2)),

@@ -21,7 +21,6 @@ use pinfold_agent::{Input, Launch, Origin};
 use pinfold_config::Settings;
 
 use crate::desktop::Surroundings;
-#[cfg(unix)]
 pub use crate::terminal::heir::{HEIR_ARGUMENT, heir_main};
 
 pub struct Start {

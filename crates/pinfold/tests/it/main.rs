@@ -14,6 +14,8 @@ mod approvals;
 mod canary;
 #[cfg(target_os = "linux")]
 mod config;
+#[cfg(windows)]
+mod console;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod exec;

@@ -26,7 +26,6 @@ const CLOSING_TIME: Duration = Duration::from_secs(3);
 /// How long a terminal gets to name its background, if pinfold ends as soon as it has begun.
 const ANSWER_TIME: Duration = Duration::from_millis(250);
 /// How long the terminal is left without an heir, if the first screen is not whole by then.
-#[cfg(unix)]
 const TIME_WITHOUT_HEIR: Duration = Duration::from_millis(10);
 const PANIC_CODE: i32 = 101;
 
@@ -128,7 +127,6 @@ impl App {
     }
 
     /// Call it after each frame. The first screen, which names the model, does not wait for it.
-    #[cfg(unix)]
     pub(super) fn provide_for_a_kill(&mut self) {
         match TIME_WITHOUT_HEIR.checked_sub(self.begun.elapsed()) {
             Some(left) if self.model.is_empty() => self.draw_within(left),

@@ -190,7 +190,6 @@ impl App {
         let frame = self.frame();
         let drawing = self.screen.draw(&finished, frame);
         self.write(&drawing);
-        #[cfg(unix)]
         self.provide_for_a_kill();
     }
 

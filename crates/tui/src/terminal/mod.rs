@@ -1,7 +1,9 @@
 //! The terminal itself: its modes, its keys, its signals and its screen.
 
 mod burst;
-#[cfg(unix)]
+#[cfg_attr(unix, path = "console/unix.rs")]
+#[cfg_attr(windows, path = "console/windows.rs")]
+mod console;
 pub mod heir;
 pub mod input;
 pub mod modes;

@@ -8,6 +8,9 @@ use std::sync::Mutex;
 use crossterm::terminal;
 use pinfold_process::lock;
 
+use super::console;
+use super::heir::Heir;
+
 /// Bracketed paste and focus reports.
 const ENTER: &str = "\x1b[?2004h\x1b[?1004h";
 /// Also ends a synchronised update, and brings back wrapping, plain text and the cursor.
@@ -18,7 +21,13 @@ const LEAVE: &str = "\x1b[?2026l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[m\x1b[?25h";
 const PUSH_KEYBOARD: &str = if cfg!(unix) { "\x1b[>1u" } else { "" };
 const POP_KEYBOARD: &str = if cfg!(unix) { "\x1b[<u" } else { "" };
 
-static TAKEN: Mutex<Option<console::Saved>> = Mutex::new(None);
+static TAKEN: Mutex<Option<Taken>> = Mutex::new(None);
+
+struct Taken {
+    usual: console::Usual,
+    /// Once it has been tried. The UI works without one.
+    heir: Option<io::Result<Heir>>,
+}
 
 fn send(text: &str) -> io::Result<()> {
     let mut out = io::stdout().lock();
@@ -29,7 +38,7 @@ fn send(text: &str) -> io::Result<()> {
 pub fn enter() -> io::Result<()> {
     let mut taken = lock(&TAKEN);
     if taken.is_none() {
-        *taken = Some(console::prepare()?);
+        *taken = Some(Taken { usual: console::prepare()?, heir: None });
         terminal::enable_raw_mode()?;
         send(&[ENTER, PUSH_KEYBOARD].concat())?;
     }
@@ -38,9 +47,10 @@ pub fn enter() -> io::Result<()> {
 
 /// Makes sure that a kill gives the terminal back too. The first call after [`enter`] starts a
 /// process, which takes longer than drawing a screen.
-#[cfg(unix)]
 pub fn appoint_heir() {
-    lock(&TAKEN).iter_mut().for_each(console::Saved::appoint_heir);
+    if let Some(Taken { usual, heir }) = &mut *lock(&TAKEN) {
+        heir.get_or_insert_with(|| Heir::appoint(usual));
+    }
 }
 
 /// What undoes all that was asked of the terminal.
@@ -51,10 +61,11 @@ pub(super) fn farewell() -> String {
 /// Does as much as it can: the terminal may be gone.
 pub fn leave() {
     let mut taken = lock(&TAKEN);
-    if let Some(saved) = taken.take() {
+    if let Some(Taken { usual, heir }) = taken.take() {
         _ = send(&farewell());
         _ = terminal::disable_raw_mode();
-        saved.restore();
+        usual.restore();
+        drop(heir);
     }
 }
 
@@ -72,70 +83,6 @@ pub fn leave_on_panic(after: impl Fn() + Send + Sync + 'static) {
         report(panic);
         after();
     }));
-}
-
-#[cfg(unix)]
-mod console {
-    use rustix::termios::{Termios, tcgetattr};
-
-    use crate::terminal::heir::Heir;
-
-    pub struct Saved {
-        /// Until they go to the heir. crossterm keeps its own copy.
-        line_settings: Option<Termios>,
-        heir: Option<Heir>,
-    }
-
-    pub fn prepare() -> std::io::Result<Saved> {
-        Ok(Saved { line_settings: tcgetattr(std::io::stdout()).ok(), heir: None })
-    }
-
-    impl Saved {
-        /// The UI works without one.
-        pub fn appoint_heir(&mut self) {
-            if let Some(settings) = self.line_settings.take() {
-                self.heir = Heir::appoint(&settings).ok();
-            }
-        }
-
-        pub fn restore(self) {
-            drop(self.heir);
-        }
-    }
-}
-
-#[cfg(windows)]
-mod console {
-    use std::io;
-
-    use crossterm_winapi::{ConsoleMode, Handle};
-
-    /// `ENABLE_PROCESSED_OUTPUT` and `ENABLE_VIRTUAL_TERMINAL_PROCESSING`.
-    const ESCAPE_SEQUENCES: u32 = 0x1 | 0x4;
-    const WINDOW_INPUT: u32 = 0x8;
-    /// Left on, it would turn key records into escape sequences.
-    const VIRTUAL_TERMINAL_INPUT: u32 = 0x200;
-
-    pub struct Saved([(Handle, u32); 2]);
-
-    pub fn prepare() -> io::Result<Saved> {
-        let (input, output) = (Handle::current_in_handle()?, Handle::current_out_handle()?);
-        let [reading, writing] = [&input, &output].map(|handle| ConsoleMode::from(handle.clone()));
-        let (read_mode, write_mode) = (reading.mode()?, writing.mode()?);
-        writing.set_mode(write_mode | ESCAPE_SEQUENCES).map_err(|_| {
-            io::Error::other("this console has no virtual-terminal mode; use Windows Terminal")
-        })?;
-        reading.set_mode((read_mode | WINDOW_INPUT) & !VIRTUAL_TERMINAL_INPUT)?;
-        Ok(Saved([(input, read_mode), (output, write_mode)]))
-    }
-
-    impl Saved {
-        pub fn restore(self) {
-            for (handle, mode) in self.0 {
-                _ = ConsoleMode::from(handle).set_mode(mode);
-            }
-        }
-    }
 }
 
 #[cfg(all(test, target_os = "linux"))]
