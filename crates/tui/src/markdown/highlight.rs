@@ -129,7 +129,7 @@ mod tests {
     #[test]
     fn a_block_stays_plain_from_its_sixth_language_on() {
         let mut block = Highlighter::new("markdown", Theme::Dark);
-        let goes_on = ["json", "sql", "json", "go", "java", "c", "python"].map(|language| {
+        let goes_on = ["json", "sql", "json", "ruby", "java", "c", "python"].map(|language| {
             for line in [&format!("```{language}"), "", "```"] {
                 block.line(line, Theme::Dark);
             }
