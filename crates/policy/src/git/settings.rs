@@ -110,7 +110,12 @@ impl Settings {
         let mut tally = Tally::default();
         let mut pending: VecDeque<_> = files.iter().map(|file| (file.clone(), 0)).collect();
         while let Some((file, depth)) = pending.pop_front() {
-            let Some(text) = untrusted::read(&file, bytes_left) else { continue };
+            let Some(opened) = untrusted::open(&file) else { continue };
+            if opened.limit() > bytes_left as u64 {
+                let limit = config::MAX_BYTES >> 20;
+                return Err(Error::GitSettings { path: file, limit, what: "MiB of text" });
+            }
+            let Some(text) = untrusted::content(opened, bytes_left) else { continue };
             bytes_left -= text.len();
             config::parse(&text, |entry| {
                 visit(&entry);

@@ -21,7 +21,11 @@ pub(super) fn open(path: &Path) -> Option<Take<File>> {
 
 /// The content of a regular file of at most `max_bytes`.
 pub(crate) fn read(path: &Path, max_bytes: usize) -> Option<Vec<u8>> {
-    let mut file = open(path)?;
+    content(open(path)?, max_bytes)
+}
+
+/// As [`read`], for a file that is open already.
+pub(super) fn content(mut file: Take<File>, max_bytes: usize) -> Option<Vec<u8>> {
     let mut content =
         vec![0; usize::try_from(file.limit()).ok().filter(|&size| size <= max_bytes)?];
     file.read_exact(&mut content).ok()?;

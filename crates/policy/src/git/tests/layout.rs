@@ -157,7 +157,10 @@ fn fifos_and_huge_files_are_not_read() {
     for folder in ["fifos", "huge"] {
         let repository = scratch.repository(folder);
         assert_eq!(repository.common_dir, repository.dot_git);
-        assert!(repository.steering_paths(&UserConfig::default()).unwrap().is_empty());
+        match repository.steering_paths(&UserConfig::default()) {
+            Ok(paths) => assert_eq!((folder, paths), ("fifos", Vec::new())),
+            Err(error) => assert!(folder == "huge" && error.to_string().contains("8 MiB")),
+        }
         assert!(repository.submodules().is_empty());
         assert!(!repository.is_committed(&repository.work_tree.join(".env")));
     }
