@@ -8,6 +8,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home --shell /bin/bash pinfold \
     && install --directory --owner pinfold --group pinfold /work
+# For another `--user`, and for `--tmpfs`, which copies a folder's mode but not its owner.
+RUN chmod 1777 /home/pinfold
 
 # A builder that does not set it fails here. Give it `--build-arg TARGETARCH=amd64`, or arm64.
 ARG TARGETARCH
