@@ -91,11 +91,12 @@ fn a_deny_rule_holds_with_the_network_off(target: &Target) {
 
 fn a_server_on_the_hosts_loopback_explains_a_refused_connection(target: &Target) {
     for mut bench in target.with_each_loopback() {
-        let (database, own) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), bench.serve("127.0.0.1", 0));
-        let client = TcpStream::connect(database.local_addr().unwrap()).unwrap();
-        let [port, unserved] =
-            [client.peer_addr(), client.local_addr()].map(|it| it.unwrap().port());
+        // Through the executor, since a container's loopback is not this process's.
+        let database = bench.outside(|bench| bench.serve("127.0.0.1", 0));
+        let (port, own) = (database.rsplit_once(':').unwrap().1, bench.serve("127.0.0.1", 0));
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let unserved = client.local_addr().unwrap().port();
         let line =
             format!("printf '%s refused\\n' {own} localhost:{port} localhost:{unserved}; false");
         let grants = |bench: &Bench, line: &str| {
