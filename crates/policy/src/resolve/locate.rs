@@ -203,13 +203,9 @@ impl Locator {
 #[cfg(unix)]
 fn identity(metadata: &Metadata) -> Identity {
     use std::os::unix::fs::MetadataExt;
-    // Without a birth time, a file's last change is the next best sign that it is another one.
-    let changed = || metadata.is_file().then(|| metadata.modified().ok()).flatten();
-    Identity {
-        device: metadata.dev(),
-        inode: metadata.ino(),
-        born: metadata.created().ok().or_else(changed),
-    }
+    // On Linux, `births` dates the paths that need it.
+    let born = metadata.created().ok().filter(|_| cfg!(not(target_os = "linux")));
+    Identity { device: metadata.dev(), inode: metadata.ino(), born }
 }
 
 #[cfg(not(unix))]

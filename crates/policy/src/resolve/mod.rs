@@ -1,5 +1,7 @@
 //! Turns a profile into a policy by looking at the machine's files. It changes none of them.
 
+#[cfg(target_os = "linux")]
+mod births;
 mod close;
 mod draft;
 #[cfg(windows)]
@@ -126,6 +128,10 @@ impl Resolver {
         }
 
         self.editable = draft.editable;
+        #[cfg(target_os = "linux")]
+        if !self.scanner.once {
+            births::date_closed_paths(&mut draft.policy);
+        }
         #[cfg(target_os = "macos")]
         {
             draft.policy = draft.policy.ignoring_case(volume::ignores_case);

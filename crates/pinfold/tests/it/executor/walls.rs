@@ -11,6 +11,7 @@ suite!(unless WindowsTarget, POSIX:
     commands_under_one_policy_can_signal_each_other,
     a_server_answers_later_calls_even_under_another_policy,
     a_dotenv_that_was_added_or_replaced_is_hidden_from_the_next_command,
+    a_hidden_folder_that_was_made_anew_is_hidden_from_the_next_command,
     the_walk_for_deny_patterns_is_not_repeated_for_each_command,
     old_walls_stand_only_while_something_runs_in_them,
     commands_hold_no_pipe_of_the_helper_and_cannot_open_one,
@@ -179,6 +180,16 @@ fn a_dotenv_that_was_added_or_replaced_is_hidden_from_the_next_command(target: &
         bench.world.host(&format!("echo {CANARY} {change}"));
         let (output, code) = bench.finish(bench.command("cat .env"));
         assert!(code == 1 && !output.contains(CANARY), "{change}: {output}");
+    }
+}
+
+/// Most file systems give the new folder the inode number of the old one.
+fn a_hidden_folder_that_was_made_anew_is_hidden_from_the_next_command(target: &Target) {
+    let bench = target.bench();
+    for _ in 0..3 {
+        bench.world.host(&format!("rm -rf ~/.aws; mkdir ~/.aws; echo {CANARY} > ~/.aws/config"));
+        let (output, code) = bench.finish(bench.command("cat ~/.aws/config"));
+        assert!(code == 1 && !output.contains(CANARY), "{output}");
     }
 }
 
