@@ -50,7 +50,11 @@ struct Script {
 
 impl Model {
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").expect("listen on loopback");
+        // Wine can miscount when two threads start Winsock at once, and then no socket works.
+        static SOCKETS: std::sync::Once = std::sync::Once::new();
+        let bind = || TcpListener::bind("127.0.0.1:0");
+        SOCKETS.call_once(|| drop(bind()));
+        let listener = bind().expect("listen on loopback");
         let address = listener.local_addr().expect("the listener's address");
         let model = Self { address, format: Format::Responses, shared: Arc::default() };
         model.restart(steps);
